@@ -5,7 +5,8 @@ const { cached, emptyProject, nodeBinary, run } = require('./programs');
 
 const RELEASES = {
 	'2.41': { version: '2.41.1', node: 24 },
-	'1.123': { version: '1.123.81', node: 20 },
+	// 1.123 names its spreadsheet library by a URL outside the registry. No test reads a spreadsheet.
+	'1.123': { version: '1.123.81', node: 20, overrides: { xlsx: '0.18.5' } },
 };
 
 /** The release line under test: `N8N_LINE=1.123` picks the older one. */
@@ -18,7 +19,7 @@ async function installN8n(wanted = line) {
 	if (!release) throw new Error(`N8N_LINE must be one of ${Object.keys(RELEASES).join(', ')}`);
 	const node = await nodeBinary(release.node);
 	const dir = await cached(`n8n-${release.version}`, async (cwd) => {
-		emptyProject(cwd);
+		emptyProject(cwd, { overrides: release.overrides });
 		const env = { ...process.env, PATH: pathWith(node), JOBS: '2', CFLAGS: '-O1' };
 		await run('npm', ['install', `n8n@${release.version}`, '--ignore-scripts'], {
 			cwd,

@@ -59,9 +59,9 @@ const fromCondaForge = (dir, spec) =>
 		label: `Installing ${spec} from conda-forge`,
 	});
 
-function emptyProject(dir) {
+function emptyProject(dir, manifest) {
 	fs.mkdirSync(dir, { recursive: true });
-	fs.writeFileSync(path.join(dir, 'package.json'), '{"private":true}\n');
+	fs.writeFileSync(path.join(dir, 'package.json'), JSON.stringify({ private: true, ...manifest }));
 }
 
 /** The path of a `node` of this major version: the running one, conda-forge's, or npm's `node`. */
