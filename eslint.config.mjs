@@ -1,0 +1,53 @@
+import js from '@eslint/js';
+import community from '@n8n/eslint-plugin-community-nodes';
+import n8nBase from 'eslint-plugin-n8n-nodes-base';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+const n8nRules = (set, files, rules) => ({
+	files,
+	plugins: { 'n8n-nodes-base': n8nBase },
+	rules: { ...n8nBase.configs[set].rules, ...rules },
+});
+
+const except = (rule, file) => ({
+	files: [file],
+	rules: { [`@n8n/community-nodes/${rule}`]: 'off' },
+});
+
+export default typescript.config(
+	{ ignores: ['dist'] },
+	{
+		files: ['**/*.{js,mjs}'],
+		extends: [js.configs.recommended],
+		languageOptions: { globals: { ...globals.node, ...globals.jest } },
+	},
+	{
+		files: ['**/*.ts'],
+		extends: [js.configs.recommended, typescript.configs.recommended],
+		languageOptions: { parserOptions: { projectService: true } },
+		rules: {
+			// A rejection that nothing handles would land in n8n's main process.
+			'@typescript-eslint/no-floating-promises': 'error',
+			'@typescript-eslint/no-misused-promises': 'error',
+			'@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+		},
+	},
+	{ files: ['package.json'], languageOptions: { parser: typescript.parser } },
+	{ ...community.configs.recommended, files: ['**/*.ts', 'package.json'] },
+	// What keeps the package out of n8n Cloud. docs/operations.md gives the reason for each.
+	except('no-runtime-dependencies', 'package.json'),
+	except('no-forbidden-lifecycle-scripts', 'package.json'),
+	except('no-restricted-imports', 'nodes/Semantik/api/{transport,frames,abort}.ts'),
+	except('no-restricted-globals', 'nodes/Semantik/api/clock.ts'),
+	n8nRules('community', ['package.json']),
+	n8nRules('credentials', ['credentials/*.ts'], {
+		// This rule is for n8n's own repository. Its twin for community packages stays on.
+		'n8n-nodes-base/cred-class-field-documentation-url-miscased': 'off',
+	}),
+	n8nRules('nodes', ['nodes/**/*.ts'], {
+		// These ask for the literal 'main', which n8n's community-node lint forbids.
+		'n8n-nodes-base/node-class-description-inputs-wrong-regular-node': 'off',
+		'n8n-nodes-base/node-class-description-outputs-wrong': 'off',
+	}),
+);
