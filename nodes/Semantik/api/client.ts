@@ -1,0 +1,182 @@
+import type { Auth } from './auth';
+import type { Clock } from './clock';
+import { inputError, replyError, SemantikError, stoppedError } from './errors';
+import { exactInteger, isObject, parseObject, type JsonObject } from './json';
+import { LIMITS } from './limits';
+import { NO_RETRY, REQUEST_RETRY, Retrier, type RetryPolicy } from './retry';
+import type { Post, Reply, Request } from './transport';
+
+type Endpoint = keyof typeof LIMITS.bodyBytes;
+
+export interface Account {
+	/** Without `/v1` or a trailing slash. */
+	baseUrl: string;
+	auth: Auth;
+}
+
+export interface Target {
+	namespace: string;
+	model: string;
+	dimensions: number;
+}
+
+export interface PublishRequest extends Target {
+	items: [{ text?: string; vector?: number[] }];
+	metadata?: Record<string, string>;
+	idempotency_key: string;
+	ack?: string;
+}
+
+export type Receipt = { message_id: string; epoch?: string; seq?: string };
+
+export interface SearchRequest extends Target {
+	query: string;
+	limit: number;
+	include_vector?: true;
+}
+
+export interface SearchResult {
+	message_id?: string;
+	score?: number;
+	namespace?: string;
+	content?: string;
+	metadata?: Record<string, string>;
+	vector?: number[];
+}
+
+export interface Page {
+	results: SearchResult[];
+	/** The service cut the page to stay under its size limit. */
+	truncated: boolean;
+}
+
+export type Diagnostic = { severity: string; message: string; line: number; col: number };
+
+export type Lint = {
+	valid: boolean;
+	normalized: string;
+	diagnostics: Diagnostic[];
+	completions: object[];
+};
+
+export interface ClientOptions {
+	account: Account;
+	post: Post;
+	clock: Clock;
+	/** Once it aborts, no request or retry starts. Requests in flight are the transport's to end. */
+	signal: AbortSignal;
+}
+
+const listOf = <T>(value: unknown): T[] =>
+	(Array.isArray(value) ? value.filter(isObject) : []) as T[];
+
+export class Client {
+	readonly retrier: Retrier;
+	private readonly urls: Partial<Record<Endpoint, URL>> = {};
+
+	constructor(private readonly options: ClientOptions) {
+		this.retrier = new Retrier(options.clock, options.signal);
+	}
+
+	/** The key is required, which is what makes every retry safe. */
+	async publish(request: PublishRequest): Promise<Receipt> {
+		return await this.call('publish', request, REQUEST_RETRY, (body, text) =>
+			typeof body.message_id === 'string'
+				? {
+						message_id: body.message_id,
+						epoch: exactInteger(text, 'epoch', body.epoch),
+						seq: exactInteger(text, 'seq', body.seq),
+					}
+				: undefined,
+		);
+	}
+
+	async search(request: SearchRequest, policy: RetryPolicy = REQUEST_RETRY): Promise<Page> {
+		return await this.call('search', request, policy, (body) =>
+			Array.isArray(body.results ?? []) && !('error' in body)
+				? { results: listOf<SearchResult>(body.results), truncated: body.truncated === true }
+				: undefined,
+		);
+	}
+
+	async lint(
+		request: { query: string; cursor?: number },
+		policy: RetryPolicy = REQUEST_RETRY,
+	): Promise<Lint> {
+		return await this.call('lint', request, policy, (body) =>
+			typeof body.valid === 'boolean'
+				? {
+						valid: body.valid,
+						normalized: String(body.normalized ?? ''),
+						diagnostics: listOf<Diagnostic>(body.diagnostics),
+						completions: listOf<object>(body.completions),
+					}
+				: undefined,
+		);
+	}
+
+	/** If `error` may be the refusal of the user's `query`, adds where lint finds the fault. */
+	async locateFault(error: unknown, query: string): Promise<void> {
+		if (!(error instanceof SemantikError) || error.code !== 'invalid_request') return;
+		// The refusal is the error to show. If lint fails too, it goes out without a position.
+		const lint = await this.lint({ query }, NO_RETRY).catch(() => undefined);
+		const fault = lint?.diagnostics.find(({ severity }) => severity === 'error');
+		if (fault) {
+			error.message = `Query has an error at line ${fault.line}, column ${fault.col}: ${fault.message}`;
+			error.fix = 'Correct the SemQL there, or switch Query Mode to Simple. Code: invalid_request.';
+		}
+	}
+
+	/** One attempt. `send` throws the reply's error; a token that is refused is renewed once. */
+	async authorized<T>(
+		endpoint: Endpoint,
+		body: string,
+		send: (request: Request, secret?: string) => Promise<T>,
+	): Promise<T> {
+		const { account, post, clock, signal } = this.options;
+		const url = (this.urls[endpoint] ??= new URL(`${account.baseUrl}/v1/${endpoint}`));
+		const attempt = async (renewed: boolean): Promise<T> => {
+			const bearer = endpoint === 'lint' ? undefined : await account.auth.bearer(post, clock);
+			if (signal.aborted) throw stoppedError();
+			const headers: Request['headers'] = { 'content-type': 'application/json' };
+			if (bearer) headers.authorization = `Bearer ${bearer}`;
+			return await send({ url, headers, body }, bearer).catch(async (error: SemantikError) => {
+				const stale = !renewed && error.code === 'unauthorized' && bearer !== undefined;
+				if (stale && account.auth.discard(bearer)) return await attempt(true);
+				throw error;
+			});
+		};
+		return await attempt(false);
+	}
+
+	/** `read` returns nothing for a body that is not this endpoint's reply. */
+	private async call<T>(
+		endpoint: Endpoint,
+		request: object,
+		policy: RetryPolicy,
+		read: (body: JsonObject, text: string) => T | undefined,
+	): Promise<T> {
+		const body = encodeBody(endpoint, request);
+		const send = async (http: Request, secret?: string): Promise<T> => {
+			const reply: Reply = await this.options.post(http);
+			const parsed = reply.status === 200 ? parseObject(reply.text) : undefined;
+			const result = parsed && read(parsed, reply.text);
+			if (!result) throw replyError(reply, secret);
+			return result;
+		};
+		return await this.retrier.run(policy, async () => await this.authorized(endpoint, body, send));
+	}
+}
+
+export function encodeBody(endpoint: Endpoint, request: object): string {
+	const body = JSON.stringify(request);
+	const bytes = Buffer.byteLength(body);
+	if (bytes > LIMITS.bodyBytes[endpoint]) {
+		// A publish within the limits of its fields cannot reach its cap, so this is a query.
+		throw inputError(
+			`Query makes a request of ${bytes} bytes; Semantik allows ${LIMITS.bodyBytes[endpoint]}`,
+			'Shorten the query.',
+		);
+	}
+	return body;
+}

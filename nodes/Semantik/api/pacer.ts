@@ -1,0 +1,57 @@
+import { sleep, type Clock } from './clock';
+
+const FIRST_FLOOR_PER_S = 20;
+const LOWEST_PER_S = 0.5;
+const HOLD_S = 4;
+/** A late timer may be made up for by this much, or the pace would fall short of the rate. */
+const SLACK_MS = 50;
+
+/**
+ * The pace of all requests of one node. It costs nothing until the first 429. Then everyone waits
+ * out the hint and goes on just under the rate that the service let through. That rate creeps up
+ * for a few seconds, and doubles each second after, so a passing refusal is soon forgotten.
+ */
+export class Pacer {
+	/** Requests that have succeeded. */
+	passed = 0;
+	/** Counts the slowdowns. Refusals of requests that were sent together are one slowdown. */
+	round = 0;
+	private perSecond = 0;
+	private roundStart: { at: number; passed: number };
+	private resumeAt = 0;
+	private nextSlot = 0;
+	private line: Promise<void> = Promise.resolve();
+
+	constructor(private readonly clock: Clock) {
+		this.roundStart = { at: clock.now(), passed: 0 };
+	}
+
+	/** Resolves, first come first served, when the next request may go. */
+	async turn(signal: AbortSignal): Promise<void> {
+		this.line = this.line.then(async () => {
+			while (!signal.aborted && this.waitMs() > 0) await sleep(this.clock, this.waitMs(), signal);
+			const now = this.clock.now();
+			const seconds = Math.max(0, now - this.resumeAt) / 1000;
+			const rate = this.perSecond * (1 + 0.03 * seconds) * 2 ** Math.max(0, seconds - HOLD_S);
+			this.nextSlot = Math.max(this.nextSlot, now - SLACK_MS) + 1000 / rate;
+		});
+		await this.line;
+	}
+
+	/** A request that was sent in `round` got a 429 that asks for `waitMs`. */
+	refused(round: number, waitMs: number): void {
+		const now = this.clock.now();
+		this.resumeAt = Math.max(this.resumeAt, now + waitMs);
+		if (round !== this.round) return;
+		const seconds = Math.max(1, (now - this.roundStart.at) / 1000);
+		const allowed = (this.passed - this.roundStart.passed) / seconds;
+		const floor = this.round === 0 ? FIRST_FLOOR_PER_S : this.perSecond * 0.75;
+		this.perSecond = Math.max(0.95 * allowed, floor, LOWEST_PER_S);
+		this.roundStart = { at: now, passed: this.passed };
+		this.round++;
+	}
+
+	private waitMs(): number {
+		return Math.max(this.resumeAt, this.nextSlot) - this.clock.now();
+	}
+}

@@ -1,0 +1,111 @@
+import { inputError } from './errors';
+import { parseObject } from './json';
+import { LIMITS } from './limits';
+
+export type Anchor = string | number[];
+
+export type Clause =
+	| { kind: 'distance'; anchor: Anchor; top?: number }
+	| { kind: 'direction'; toward: Anchor[]; cone?: number }
+	| { kind: 'contrast'; attract: Anchor[]; repel: Anchor[] };
+
+/** One of `any`, and each of `all`, and none of `none`. */
+export interface Conditions {
+	any: Clause[];
+	all: Clause[];
+	none: Clause[];
+	/** Such as `24h`. */
+	window?: string;
+}
+
+/**
+ * The service does not say whether a string knows backslash escapes. A string with no `"` and no
+ * `\` reads the same either way, and the look-alikes mean the same to an embedding model.
+ */
+const plain = (text: string): string =>
+	text
+		.replaceAll('"', "'")
+		.replaceAll('\\', '/')
+		.replace(/[\p{Cc}\u2028\u2029]+/gu, ' ');
+
+const anchorText = (anchor: Anchor): string =>
+	typeof anchor === 'string' ? `"${plain(anchor)}"` : `[${anchor.map(decimal).join(', ')}]`;
+
+/** Exponents are not in the documented grammar. */
+const decimal = (value: number): string =>
+	String(value).includes('e')
+		? value.toLocaleString('en-US', { useGrouping: false, maximumSignificantDigits: 17 })
+		: String(value);
+
+const listText = (anchors: Anchor[]): string => `[${anchors.map(anchorText).join(', ')}]`;
+
+function clauseText(clause: Clause): string {
+	switch (clause.kind) {
+		case 'distance':
+			return `DISTANCE(${anchorText(clause.anchor)})${clause.top ? ` TOP ${clause.top}` : ''}`;
+		case 'direction': {
+			const cone = clause.cone === undefined ? '' : ` CONE ${decimal(clause.cone)}`;
+			return `DIRECTION(${listText(clause.toward)})${cone}`;
+		}
+		case 'contrast':
+			return `CONTRAST(ATTRACT ${listText(clause.attract)}, REPEL ${listText(clause.repel)})`;
+	}
+}
+
+function anchorsOf(clause: Clause): Anchor[] {
+	if (clause.kind === 'distance') return [clause.anchor];
+	return clause.kind === 'direction' ? clause.toward : [...clause.attract, ...clause.repel];
+}
+
+function checkLimits({ any, all, none }: Conditions): void {
+	const anchors = [...any, ...all, ...none].flatMap(anchorsOf);
+	const texts = anchors.filter((anchor) => typeof anchor === 'string');
+	const vectors = anchors.filter((anchor) => typeof anchor !== 'string');
+	const { query } = LIMITS;
+	const amounts: Array<[number, number, string]> = [
+		[anchors.length, query.anchors, 'topics and vectors'],
+		[Buffer.byteLength(texts.join('')), query.textBytes, 'bytes of text'],
+		[vectors.reduce((sum, { length }) => sum + length, 0), query.floats, 'vector numbers'],
+		[any.length, query.operands, 'alternatives ("Or")'],
+		[Math.min(any.length, 1) + all.length + none.length, query.operands, 'required parts'],
+	];
+	for (const [amount, limit, what] of amounts) {
+		if (amount > limit) {
+			throw inputError(
+				`About and Conditions hold ${amount} ${what}; Semantik allows ${limit}`,
+				'Shorten the text, or remove some conditions.',
+			);
+		}
+	}
+}
+
+/** Needs at least one clause in `any` or `all`: the service refuses a `NOT` that stands alone. */
+export function writeQuery(conditions: Conditions): string {
+	checkLimits(conditions);
+	const { any, all, none, window } = conditions;
+	const operands = [...all.map(clauseText), ...none.map((clause) => `NOT ${clauseText(clause)}`)];
+	const alternatives = any.map(clauseText).join(' OR ');
+	if (any.length > 1 && operands.length > 0) operands.unshift(`(${alternatives})`);
+	else if (any.length > 0) operands.unshift(alternatives);
+	return `MATCH ${operands.join(' AND ')}${window ? ` WINDOW ${window}` : ''}`;
+}
+
+// WINDOW and LIMIT can only end a query, and a string ends in a quote. So these never look inside
+// a string, whichever way the service escapes.
+const LAST_MODIFIER = /\b(?:WINDOW\s+[\w.]+|LIMIT\s+\d+)\s*$/i;
+const OWN_LIMIT = /\bLIMIT\s+(\d+)(?:\s+WINDOW\s+[\w.]+)?\s*$/i;
+
+/** The `LIMIT` that a query states, in the text form or the JSON form. */
+export const limitOf = (query: string): number | undefined =>
+	Number(OWN_LIMIT.exec(query)?.[1] ?? (isJsonForm(query) && parseObject(query)?.limit)) ||
+	undefined;
+
+const isJsonForm = (query: string): boolean => query.trimStart().startsWith('{');
+
+/** The same query over the last `seconds`, without a `WINDOW` or `LIMIT` of its own. */
+export function overLast(query: string, seconds: number): string {
+	const json = isJsonForm(query) && parseObject(query);
+	if (json) return JSON.stringify({ ...json, limit: undefined, window: `PT${seconds}S` });
+	const bare = query.replace(LAST_MODIFIER, '').replace(LAST_MODIFIER, '').trimEnd();
+	return `${bare} WINDOW ${seconds}s`;
+}
