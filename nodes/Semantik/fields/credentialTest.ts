@@ -1,0 +1,39 @@
+import type {
+	ICredentialsDecrypted,
+	ICredentialTestFunctions,
+	INodeCredentialTestResult,
+} from 'n8n-workflow';
+import { Client } from '../api/client';
+import { systemClock } from '../api/clock';
+import { errorText, SemantikError } from '../api/errors';
+import { NO_RETRY } from '../api/retry';
+import { writeQuery } from '../api/semql';
+import { toAccount, type CredentialType } from './account';
+import { postThroughRequest } from './hostPost';
+import { toTarget } from './target';
+
+/** One search for one result proves key and target. Health and lint pass with any key. */
+export async function testCredential(
+	this: ICredentialTestFunctions,
+	{ type, data = {} }: ICredentialsDecrypted,
+): Promise<INodeCredentialTestResult> {
+	try {
+		const client = new Client({
+			account: toAccount(type as CredentialType, data),
+			post: postThroughRequest(this),
+			clock: systemClock,
+			signal: new AbortController().signal,
+		});
+		const any = [{ kind: 'distance', anchor: 'test' } as const];
+		const query = writeQuery({ any, all: [], none: [], window: '30s' });
+		await client.search({ ...toTarget(data), query, limit: 1 }, NO_RETRY);
+		return { status: 'OK', message: 'Semantik accepted the key, namespace, model and dimensions' };
+	} catch (error) {
+		// The query is ours and sound, so the namespace is what was refused.
+		if (error instanceof SemantikError && error.code === 'invalid_request') {
+			error.message = `Namespace was not accepted (${error.message})`;
+			error.fix = 'Copy its alias from the Noetive dashboard.';
+		}
+		return { status: 'Error', message: errorText(error) };
+	}
+}

@@ -1,0 +1,78 @@
+import { excerpt, inputError } from '../api/errors';
+import { LIMITS } from '../api/limits';
+import { cutToBytes } from './cutText';
+import { checkBytes } from './values';
+
+export type Entry = [name: string, value: string];
+
+const { keys, keyBytes, valueBytes, totalBytes } = LIMITS.metadata;
+// eslint-disable-next-line no-control-regex -- these are the characters that the service refuses
+const CONTROL = /[\x00-\x1f\x7f]+/g;
+const OR_FIT = 'Or turn on Fit Metadata to Limits in Options.';
+
+export const hasControl = (text: string): boolean => text.search(CONTROL) >= 0;
+export const metadataLabel = (name: string): string => `Metadata "${excerpt(name)}"`;
+
+const sizeOf = (entries: Entry[]): number =>
+	entries.reduce((sum, [name, value]) => sum + Buffer.byteLength(name + value), 0);
+
+export function checkMetadata(entries: Entry[]): void {
+	if (entries.length > keys) {
+		throw inputError(
+			`Metadata has ${entries.length} names; Semantik allows ${keys}`,
+			`Remove some. ${OR_FIT}`,
+		);
+	}
+	const names = new Set<string>();
+	for (const [name, value] of entries) {
+		const label = metadataLabel(name);
+		if (names.has(name)) throw inputError(`${label} is given twice`, 'Remove or rename one.');
+		names.add(name);
+		if (hasControl(name + value)) {
+			throw inputError(
+				`${label} holds a newline, a tab or another control character`,
+				`Semantik allows none in metadata. Remove it, or move the value into Text. ${OR_FIT}`,
+			);
+		}
+		checkBytes(name, keyBytes, `The name of ${label}`, `Shorten it. ${OR_FIT}`);
+		checkBytes(value, valueBytes, label, `Shorten the value, or move it into Text. ${OR_FIT}`);
+	}
+	const total = sizeOf(entries);
+	if (total > totalBytes) {
+		throw inputError(
+			`Metadata is ${total} bytes in all; Semantik allows ${totalBytes}`,
+			`Shorten or remove some values. ${OR_FIT}`,
+		);
+	}
+}
+
+/** Fits `entries`, first ones first, into the room that `reserved` leaves, and lists each change. */
+export function fitMetadata(
+	entries: Entry[],
+	reserved: Entry[],
+): { entries: Entry[]; changes: string[] } {
+	const fitted: Entry[] = [];
+	const changes: string[] = [];
+	let room = totalBytes - sizeOf(reserved);
+	for (const [name, value] of entries) {
+		const note = (change: string): number => changes.push(`"${excerpt(name)}": ${change}`);
+		const newName = cutToBytes(name.replace(CONTROL, ' '), keyBytes);
+		const valueRoom = Math.min(valueBytes, room - Buffer.byteLength(newName));
+		if (fitted.length + reserved.length >= keys || valueRoom < 1) {
+			note(valueRoom < 1 ? `left out, past ${totalBytes} bytes` : `left out, past ${keys} names`);
+		} else if (newName !== name && fitted.some(([taken]) => taken === newName)) {
+			note('left out, its shortened name is taken');
+		} else {
+			const oneLine = value.replace(CONTROL, ' ');
+			const newValue = cutToBytes(oneLine, valueRoom);
+			if (newName !== name) note(`renamed to "${newName}"`);
+			if (oneLine !== value) note('control characters replaced with spaces');
+			if (newValue !== oneLine) {
+				note(`cut from ${Buffer.byteLength(oneLine)} to ${Buffer.byteLength(newValue)} bytes`);
+			}
+			fitted.push([newName, newValue]);
+			room -= Buffer.byteLength(newName + newValue);
+		}
+	}
+	return { entries: fitted, changes };
+}
