@@ -1,0 +1,51 @@
+import type {
+	IDataObject,
+	IExecuteFunctions,
+	INodeExecutionData,
+	INodeProperties,
+} from 'n8n-workflow';
+import type { Client, Target } from '../api/client';
+import type { Clock } from '../api/clock';
+import { numberOption, type NumberOption } from '../fields/layout';
+import type { Parameters } from '../fields/parameters';
+
+/** What an operation has for one run of the node. */
+export interface Run {
+	context: IExecuteFunctions;
+	items: INodeExecutionData[];
+	parameters: Parameters;
+	client: Client;
+	clock: Clock;
+	/** Aborts when the execution is cancelled or an item has failed it. */
+	signal: AbortSignal;
+	target(item: number): Target;
+	/** Shows a warning above the node's output, once however often it is given. */
+	warn(message: string): void;
+}
+
+export interface ItemRunner {
+	run(item: number): Promise<IDataObject[]>;
+	/** A second pass over each item that ran, once all have. It may add to `output`. */
+	finish?(item: number, output: IDataObject[]): Promise<void>;
+	/** What the run did before it failed, for the error. */
+	progress?(): string;
+	/** Every item ran, so n8n will not retry the node. */
+	succeeded?(): void;
+}
+
+export interface Operation {
+	fields: INodeProperties[];
+	start(run: Run): ItemRunner;
+}
+
+export const CONCURRENCY: NumberOption = {
+	path: 'options.concurrency',
+	label: 'Concurrency',
+	min: 1,
+	max: 256,
+	whole: true,
+	initial: 16,
+	description: 'How many requests may be in flight at once. The output stays in input order.',
+};
+
+export const concurrencyOption = numberOption(CONCURRENCY);
