@@ -1,0 +1,223 @@
+// A Semantik server on loopback, written from the service's contract. It is a test double: it
+// shares no code with the nodes, and proves nothing about the real service.
+const { once } = require('node:events');
+const http = require('node:http');
+const https = require('node:https');
+const { setTimeout: delay } = require('node:timers/promises');
+const { Access } = require('./access');
+const { check, Refusal } = require('./refusal');
+const { checkPublish, checkQuery, checkTarget, decode, ENDPOINTS } = require('./requests');
+const { lint } = require('./semql');
+const { Store } = require('./store');
+const { Streams } = require('./streams');
+
+const TARGET = { namespace: 'tickets', model: 'standin-words', dimensions: 1024 };
+const TINY = { namespace: 'tiny', model: 'standin-words', dimensions: 4 };
+const GLOBAL = { namespace: 'global', model: 'Qwen3-Embedding-4B', dimensions: 1024 };
+
+/** Each may be changed while the server runs. */
+const DEFAULTS = {
+	now: Date.now,
+	latencyMs: 0,
+	indexLagMs: 0,
+	/** Each match frame is sent this many times. */
+	repeat: 1,
+	/** 0 sends none. */
+	keepaliveMs: 0,
+	/** Requests a second; 0 is no cap. `bucket` refills evenly, `window` once a second. */
+	rateLimit: 0,
+	rateLimiter: 'bucket',
+	/** A search window is rounded up to this. */
+	windowStepMs: 1,
+	pageBytes: 8 * 2 ** 20,
+	/** Past this much unsent, matches are dropped and counted in `missed`. */
+	streamBufferBytes: 2 ** 20,
+	escapes: true,
+	keepBodies: true,
+};
+
+class StandIn {
+	namespaces = new Map([TARGET, TINY, GLOBAL].map((target) => [target.namespace, target]));
+	/** Every request: `{ endpoint, raw, body, headers, at, refused }`. */
+	log = [];
+	faults = [];
+	sockets = new Set();
+	connections = 0;
+	inFlight = 0;
+	mostInFlight = 0;
+	allowance = { left: Infinity, at: 0 };
+
+	constructor({ tls, ...settings }) {
+		this.settings = { ...DEFAULTS, ...settings };
+		this.access = new Access(this.settings);
+		this.store = new Store(this.settings);
+		this.subscriptions = new Streams(this.settings);
+		this.apiKey = this.access.addApiKey();
+		this.scheme = tls ? 'https' : 'http';
+		this.server = (tls ? https : http).createServer({ ...tls }, (request, response) => {
+			const chunks = [];
+			request.on('data', (chunk) => chunks.push(chunk));
+			request.on('end', () => this.handle(request, Buffer.concat(chunks), response));
+		});
+		this.server.on('connection', (socket) => {
+			this.connections++;
+			this.sockets.add(socket.on('close', () => this.sockets.delete(socket)));
+		});
+	}
+
+	static async start(settings = {}) {
+		return await new StandIn(settings).listen();
+	}
+
+	/** After `stop`, listens on the same port again with its messages intact. */
+	async listen() {
+		await once(this.server.listen(this.port ?? 0, '127.0.0.1'), 'listening');
+		this.port = this.server.address().port;
+		this.url = `${this.scheme}://127.0.0.1:${this.port}`;
+		return this;
+	}
+
+	async stop() {
+		const closed = new Promise((resolve) => this.server.close(resolve));
+		for (const socket of this.sockets) socket.destroy();
+		this.store.keys.clear();
+		await closed;
+	}
+
+	get credential() {
+		return { apiKey: this.apiKey, baseUrl: this.url, ...TARGET };
+	}
+
+	clientKeyCredential(type = 'ed25519', encoding) {
+		const urls = { baseUrl: this.url, tokenUrl: `${this.url}/oauth2/token` };
+		return { ...this.access.addClientKey(type, encoding), ...urls, ...TARGET };
+	}
+
+	get messages() {
+		return this.store.messages;
+	}
+
+	get streams() {
+		return this.subscriptions.open;
+	}
+
+	requests(endpoint) {
+		return this.log.filter((entry) => entry.endpoint === endpoint);
+	}
+
+	/** Stores a message as another client would, and returns its id. */
+	publish(text, fields) {
+		return this.accept({ ...TARGET, items: [{ text }], ...fields }).id;
+	}
+
+	revokeKey() {
+		this.access.apiKeys.clear();
+		for (const stream of this.streams) stream.end();
+	}
+
+	/** The next `times` requests go to `handler(response, serve, entry)`; `serve()` is the usual way. */
+	intercept(endpoint, handler, times = 1) {
+		this.faults.push({ endpoint, handler, times });
+	}
+
+	fail(endpoint, code, { times, message = 'switched on', ...options } = {}) {
+		this.intercept(
+			endpoint,
+			(response) => new Refusal(code, message, options).send(response),
+			times,
+		);
+	}
+
+	/** The request is carried out, and the connection cut before the reply. */
+	loseReply(endpoint, times) {
+		const lose = (response, serve) => {
+			response.socket.destroy();
+			serve();
+		};
+		this.intercept(endpoint, lose, times);
+	}
+
+	async handle(request, raw, response) {
+		const path = request.url === '/oauth2/token' ? 'token' : /^\/v1\/(\w+)$/.exec(request.url)?.[1];
+		const entry = { endpoint: path, at: this.settings.now() };
+		if (this.settings.keepBodies)
+			Object.assign(entry, { raw: String(raw), headers: request.headers });
+		response.setHeader('x-request-id', `req_${this.log.push(entry)}`);
+		this.mostInFlight = Math.max(this.mostInFlight, ++this.inFlight);
+		if (this.settings.latencyMs) await delay(this.settings.latencyMs);
+		this.inFlight--;
+		const serve = () => {
+			try {
+				const reply = this.serve(entry, request, raw, response);
+				if (reply !== undefined) response.setHeader('content-type', 'application/json').end(reply);
+			} catch (error) {
+				if (!(error instanceof Refusal)) throw error;
+				entry.refused = error.code;
+				error.send(response);
+			}
+		};
+		const fault = this.faults.find(({ endpoint, times }) => endpoint === path && times > 0);
+		if (!fault) return serve();
+		fault.times--;
+		await fault.handler(response, serve, entry);
+	}
+
+	serve(entry, request, raw, response) {
+		const { endpoint } = entry;
+		check([...Object.keys(ENDPOINTS), 'health', 'token'].includes(endpoint), '', 'not_found');
+		check(request.method === 'POST', '', 'method_not_allowed');
+		if (endpoint === 'health') return '';
+		if (endpoint === 'token') {
+			return JSON.stringify(
+				this.access.exchange(String(raw), `${this.scheme}://${request.headers.host}`),
+			);
+		}
+		check(
+			/^application\/json\b/.test(request.headers['content-type']),
+			'',
+			'unsupported_media_type',
+		);
+		if (endpoint !== 'lint') this.access.authorize(request.headers.authorization);
+		this.checkRate();
+		const body = decode(endpoint, raw);
+		if (this.settings.keepBodies) entry.body = body;
+		if (endpoint === 'lint') {
+			check(typeof body.query === 'string', 'query is required');
+			return JSON.stringify(lint(body.query, body.cursor, this.settings));
+		}
+		checkTarget(body, this.namespaces);
+		if (endpoint === 'publish') {
+			checkPublish(body);
+			const { id, seq } = this.accept(body);
+			return `{"message_id":"${id}","epoch":${this.store.epoch},"seq":${seq}}`;
+		}
+		const query = checkQuery(body, this.settings);
+		if (endpoint === 'search') return JSON.stringify(this.store.search(body, query));
+		if (!request.socket.destroyed) this.subscriptions.add(body, query, response);
+	}
+
+	accept(body) {
+		const { message, isNew } = this.store.publish(body);
+		if (isNew) this.subscriptions.deliver(message);
+		return message;
+	}
+
+	checkRate() {
+		const { rateLimit, rateLimiter, now } = this.settings;
+		if (!rateLimit) return;
+		const time = rateLimiter === 'window' ? now() - (now() % 1000) : now();
+		const left = Math.min(
+			rateLimit,
+			this.allowance.left + ((time - this.allowance.at) * rateLimit) / 1000,
+		);
+		this.allowance = { left: left < 1 ? left : left - 1, at: time };
+		if (left >= 1) return;
+		const waitMs = rateLimiter === 'window' ? time + 1000 - now() : ((1 - left) * 1000) / rateLimit;
+		throw new Refusal('rate_limited', 'too fast', {
+			retryAfterMs: Math.ceil(waitMs),
+			platform: true,
+		});
+	}
+}
+
+module.exports = { StandIn, TARGET, TINY };
