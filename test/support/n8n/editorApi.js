@@ -1,0 +1,122 @@
+// Drives n8n through the HTTP API that its editor uses.
+const { randomBytes, randomUUID } = require('node:crypto');
+const path = require('node:path');
+const { until } = require('../until');
+const { credentialType } = require('../workflows');
+
+const SLOW = { timeoutMs: 90_000, everyMs: 200 };
+
+class EditorApi {
+	owner = { email: 'owner@example.com', password: `Demo1-${randomBytes(6).toString('hex')}` };
+
+	async api(method, route, body) {
+		const response = await fetch(`${this.url}/rest${route}`, {
+			method,
+			headers: {
+				'content-type': 'application/json',
+				cookie: this.cookie ?? '',
+				connection: 'close',
+			},
+			body: body && JSON.stringify(body),
+		});
+		const text = await response.text();
+		if (!response.ok)
+			throw new Error(`${method} ${route}: ${response.status} ${text.slice(0, 600)}`);
+		this.cookie ??= response.headers.get('set-cookie')?.split(';')[0];
+		return JSON.parse(text).data;
+	}
+
+	async setUpOwner() {
+		await this.api('POST', '/owner/setup', { ...this.owner, firstName: 'Demo', lastName: 'Owner' });
+	}
+
+	/** Returns the `credentials` field for a node. */
+	async createCredential(data, type = credentialType(data), name = 'Semantik account') {
+		const { id } = await this.api('POST', '/credentials', { name, type, data });
+		return { [type]: { id, name } };
+	}
+
+	/** The credential's Test button. */
+	async testCredential(data) {
+		const [[type, { id, name }]] = Object.entries(await this.createCredential(data));
+		return await this.api('POST', '/credentials/test', { credentials: { id, name, type, data } });
+	}
+
+	/** Gives `credentials` to each Semantik node that has none. Returns the workflow's id. */
+	async createWorkflow({ name = randomUUID(), nodes, settings, ...rest }, credentials) {
+		const ours = ({ type }) => type.startsWith('n8n-nodes-semantik.');
+		const workflow = {
+			...rest,
+			name,
+			nodes: nodes.map((node) => (ours(node) ? { credentials, ...node } : node)),
+			settings: { executionOrder: 'v1', ...settings },
+		};
+		return (await this.api('POST', '/workflows', workflow)).id;
+	}
+
+	/** `change` alters the workflow in place. */
+	async editWorkflow(id, change) {
+		const workflow = await this.api('GET', `/workflows/${id}`);
+		change(workflow);
+		const { nodes, connections, settings, versionId } = workflow;
+		await this.api('PATCH', `/workflows/${id}`, { nodes, connections, settings, versionId });
+	}
+
+	/** On n8n 2 the triggers start after this has returned. */
+	async publish(id) {
+		const { versionId } = await this.api('GET', `/workflows/${id}`);
+		await this.api('POST', `/workflows/${id}/activate`, { versionId });
+	}
+
+	async unpublish(id) {
+		await this.api('POST', `/workflows/${id}/deactivate`, {});
+	}
+
+	/** The editor's Execute button. Returns the execution's id. */
+	async startManually(id, triggerName) {
+		const workflowData = await this.api('GET', `/workflows/${id}`);
+		const triggerToStartFrom = { name: triggerName ?? workflowData.nodes[0].name };
+		const body = { workflowData, triggerToStartFrom };
+		return (await this.api('POST', `/workflows/${id}/run`, body)).executionId;
+	}
+
+	/** Creates a workflow, runs it from its first node and waits for the end. */
+	async run(definition, credentials) {
+		const id = await this.createWorkflow(definition, credentials);
+		return await this.finished(await this.startManually(id));
+	}
+
+	async finished(executionId) {
+		const ended = async () => {
+			const execution = await this.execution(executionId);
+			return !['new', 'running'].includes(execution.status) && execution;
+		};
+		return await until(ended, SLOW);
+	}
+
+	/** `{ status, runData, error, ... }` */
+	async execution(id) {
+		const { data, ...summary } = await this.api('GET', `/executions/${id}`);
+		const { parse } = require(path.join(this.release.dir, 'node_modules/flatted'));
+		return { ...summary, ...parse(data).resultData };
+	}
+
+	async list(workflowId, status, limit) {
+		const filter = encodeURIComponent(JSON.stringify({ workflowId, status: [status] }));
+		return await this.api('GET', `/executions?filter=${filter}&limit=${limit}`);
+	}
+
+	async count(workflowId, status) {
+		return (await this.list(workflowId, status, 1)).count;
+	}
+
+	/** Waits for at least `count` executions with this status, and returns all, oldest first. */
+	async executions(workflowId, status, count = 0) {
+		await until(async () => (await this.count(workflowId, status)) >= count, SLOW);
+		const { results } = await this.list(workflowId, status, 100);
+		const ids = results.map(({ id }) => id).sort((a, b) => a - b);
+		return await Promise.all(ids.map((id) => this.execution(id)));
+	}
+}
+
+module.exports = { EditorApi, SLOW };

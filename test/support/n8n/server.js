@@ -1,0 +1,129 @@
+// A real n8n process on loopback, with the package installed.
+const { spawn } = require('node:child_process');
+const { once } = require('node:events');
+const fs = require('node:fs');
+const net = require('node:net');
+const path = require('node:path');
+const { until } = require('../until');
+const { EditorApi } = require('./editorApi');
+const { installN8n, pathWith } = require('./install');
+const { installTarball, tempDir } = require('./package');
+
+/** Keeps n8n on loopback, and from calling home. */
+const QUIET = {
+	N8N_LISTEN_ADDRESS: '127.0.0.1',
+	N8N_SECURE_COOKIE: 'false',
+	N8N_DIAGNOSTICS_ENABLED: 'false',
+	N8N_VERSION_NOTIFICATIONS_ENABLED: 'false',
+	N8N_TEMPLATES_ENABLED: 'false',
+	N8N_VERIFIED_PACKAGES_ENABLED: 'false',
+	N8N_LICENSE_AUTO_RENEW_ENABLED: 'false',
+	N8N_DYNAMIC_BANNERS_ENABLED: 'false',
+	N8N_PERSONALIZATION_ENABLED: 'false',
+};
+
+async function freePort() {
+	const server = net.createServer();
+	await once(server.listen(0, '127.0.0.1'), 'listening');
+	const { port } = server.address();
+	await new Promise((resolve) => server.close(resolve));
+	return port;
+}
+
+/** Signals a process that we started, and waits for its end. */
+async function end(child, signal) {
+	if (child.exitCode !== null || child.signalCode !== null) return;
+	child.kill(signal);
+	await once(child, 'exit');
+}
+
+class N8n extends EditorApi {
+	children = [];
+
+	/** `install(nodesDir, env)` puts the package in place. */
+	static async start({ env, install = installTarball } = {}) {
+		const n8n = new N8n();
+		n8n.release = await installN8n();
+		n8n.folder = tempDir('n8n');
+		n8n.nodesDir = path.join(n8n.folder, '.n8n/nodes');
+		n8n.logFile = path.join(n8n.folder, 'output.log');
+		const port = await freePort();
+		n8n.url = `http://127.0.0.1:${port}`;
+		// The caller's own N8N_ and DB_ settings could point this n8n at their real data.
+		const inherited = Object.entries(process.env).filter(
+			([name]) => !/^(N8N_|DB_|EXECUTIONS_|QUEUE_)/.test(name),
+		);
+		const base = {
+			...Object.fromEntries(inherited),
+			PATH: pathWith(n8n.release.node),
+			NODE_ENV: 'production',
+		};
+		n8n.env = {
+			...base,
+			...QUIET,
+			...(!n8n.isOld && { N8N_DISABLED_MODULES: 'mcp-registry' }),
+			N8N_USER_FOLDER: n8n.folder,
+			N8N_PORT: port,
+			...env,
+		};
+		try {
+			await install(n8n.nodesDir, { ...base, NODE_ENV: undefined });
+			await n8n.boot();
+			await n8n.setUpOwner();
+		} catch (error) {
+			await n8n.stop();
+			throw error;
+		}
+		return n8n;
+	}
+
+	get isOld() {
+		return this.release.version.startsWith('1.');
+	}
+
+	get output() {
+		return fs.readFileSync(this.logFile, 'utf8');
+	}
+
+	/** Starts `n8n COMMAND`, and waits until it prints `ready`. */
+	async launch(command, ready) {
+		const log = fs.openSync(this.logFile, 'a');
+		const before = this.output.length;
+		const env = { ...this.env, N8N_RUNNERS_BROKER_PORT: await freePort() };
+		const child = spawn(this.release.node, [this.release.bin, command], {
+			env,
+			cwd: this.folder,
+			stdio: ['ignore', log, log],
+		});
+		fs.closeSync(log);
+		this.children.push(child);
+		const isReady = () => {
+			if (child.exitCode !== null) throw new Error(`n8n exited:\n${this.output.slice(-3000)}`);
+			return ready.test(this.output.slice(before));
+		};
+		await until(isReady, { timeoutMs: 240_000, everyMs: 250 });
+		return child;
+	}
+
+	async boot() {
+		this.main = await this.launch('start', /Editor is now accessible/);
+	}
+
+	async startWorker() {
+		return await this.launch('worker', /worker is now ready/);
+	}
+
+	/** `whileDown` runs between the stop and the start. */
+	async restart(whileDown, signal = 'SIGTERM') {
+		await end(this.main, signal);
+		await whileDown?.();
+		await this.boot();
+	}
+
+	async stop() {
+		await Promise.all(this.children.map((child) => end(child, 'SIGKILL')));
+		fs.rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+	}
+}
+
+module.exports = { end, freePort, N8n };

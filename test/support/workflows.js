@@ -1,0 +1,36 @@
+// Builders for workflow JSON, shared by the engine tests and those in real n8n.
+const { randomUUID } = require('node:crypto');
+
+const node = (name, type, parameters = {}, fields = {}) => ({
+	id: randomUUID(),
+	name,
+	type,
+	typeVersion: 1,
+	position: [0, 0],
+	parameters,
+	...fields,
+});
+
+const action = (parameters, fields) =>
+	node('Semantik', 'n8n-nodes-semantik.semantik', parameters, fields);
+
+const trigger = (parameters, fields) =>
+	node('Trigger', 'n8n-nodes-semantik.semantikTrigger', parameters, fields);
+
+const link = (to, type = 'main') => [{ node: to.name, type, index: 0 }];
+
+/** Each node feeds the next. */
+const chain = (...nodes) => ({
+	nodes: nodes.map((each, index) => ({ ...each, position: [index * 240, 0] })),
+	connections: Object.fromEntries(
+		nodes.slice(1).map((to, i) => [nodes[i].name, { main: [link(to)] }]),
+	),
+});
+
+const credentialType = (data) => ('privateKey' in data ? 'semantikClientKeyApi' : 'semantikApi');
+
+/** The items that a node gave in one run of an execution. */
+const outputOf = (runData, name, { run = 0, output = 0 } = {}) =>
+	(runData[name]?.[run]?.data?.main[output] ?? []).map(({ json }) => json);
+
+module.exports = { action, chain, credentialType, link, node, outputOf, trigger };
