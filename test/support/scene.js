@@ -7,8 +7,8 @@ const { Published } = require('./triggers');
 function useScene() {
 	const published = [];
 	const scene = {
-		publish: (parameters, options) =>
-			runAction(options?.credential ?? scene.standin.credential, parameters, options),
+		publish: (parameters, { credential = scene.standin.credential, ...options } = {}) =>
+			runAction(credential, parameters, options),
 		search: (parameters, options) => scene.publish({ operation: 'search', ...parameters }, options),
 		async listen(parameters, { credential = scene.standin.credential, ...options } = {}) {
 			const all = { about: 'refund', ...parameters };

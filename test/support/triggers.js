@@ -1,5 +1,6 @@
 // Publishes a trigger through n8n-core's own trigger runner and context, and runs each emit in
 // its engine. What n8n's server does around them is played here, and checked for real in e2e/.
+const { randomUUID } = require('node:crypto');
 const { TriggerContext, TriggersAndPollers } = require('n8n-core');
 const { additionalData, BASE_TYPES, buildWorkflow, execute, plainType } = require('./engine');
 const { chain, node, outputOf, trigger } = require('./workflows');
@@ -134,4 +135,12 @@ function testRun(credential, parameters, ids = {}) {
 	return { workflow, result, stop: () => execution.cancel() };
 }
 
-module.exports = { Published, testRun };
+/** Options for publishing `earlier` again with only its static data, as after a restart of n8n. */
+function afterRestart(earlier) {
+	// The process remembers a trigger by its ids, so the state moves to a workflow that it never saw.
+	const workflow = randomUUID();
+	const saved = JSON.stringify(earlier.saved).replace(earlier.ids.workflow, workflow);
+	return { ids: { ...earlier.ids, workflow }, staticData: JSON.parse(saved), activation: 'init' };
+}
+
+module.exports = { afterRestart, Published, testRun };

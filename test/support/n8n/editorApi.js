@@ -98,7 +98,7 @@ class EditorApi {
 	async execution(id) {
 		const { data, ...summary } = await this.api('GET', `/executions/${id}`);
 		const { parse } = require(path.join(this.release.dir, 'node_modules/flatted'));
-		return { ...summary, ...parse(data).resultData };
+		return { ...summary, ...parse(data)?.resultData };
 	}
 
 	async list(workflowId, status, limit) {

@@ -1,0 +1,113 @@
+const { ExecuteContext } = require('n8n-core');
+const { START, startWorkflow } = require('../support/engine');
+const { useScene } = require('../support/scene');
+const { delay, until } = require('../support/until');
+const { action, chain } = require('../support/workflows');
+
+const scene = useScene();
+const rows = (count) => Array.from({ length: count }, (_, i) => ({ text: `row ${i}` }));
+const publishRows = (items, options, settings) =>
+	scene.publish({ textSource: 'field', options }, { items, ...settings });
+const textOf = ({ message_id }) => scene.standin.messages.find(({ id }) => id === message_id)?.text;
+
+test('requests overlap up to Concurrency, on kept connections, and the output keeps its order', async () => {
+	let turn = 0;
+	scene.standin.intercept('publish', (_, serve) => delay((turn++ % 3) * 8).then(serve), Infinity);
+	scene.standin.settings.latencyMs = 20;
+	const { output } = await publishRows(rows(40), { concurrency: 4 });
+	expect(output.map(textOf)).toEqual(rows(40).map(({ text }) => text));
+	expect(scene.standin.mostInFlight).toBe(4);
+	expect(scene.standin.connections).toBeLessThanOrEqual(8);
+	await until(() => scene.standin.sockets.size === 0);
+});
+
+test('a parameter is evaluated once, or once an item if it holds an expression', async () => {
+	const evaluate = jest.spyOn(ExecuteContext.prototype, 'getCredentials');
+	const paths = [];
+	evaluate.mockImplementationOnce(function (type) {
+		const { getNodeParameter } = this;
+		this.getNodeParameter = (path, item) => (paths.push(path), getNodeParameter(path, item));
+		return this.getCredentials(type);
+	});
+	const metadata = { values: [{ name: 'by', value: 'us' }] };
+	await scene.publish({ text: '={{ $json.text }}', metadata }, { items: rows(10) });
+	evaluate.mockRestore();
+	const others = paths.filter((path) => path !== 'text');
+	expect(paths.length - others.length).toBe(10);
+	expect(others).toContain('metadata.values.0.value');
+	expect(others).toEqual([...new Set(others)]);
+});
+
+describe('when an item fails', () => {
+	const oneBad = [{ text: 'a' }, { text: '' }, { text: 'c' }];
+
+	test('no new request starts, and the error says which items were stored', async () => {
+		scene.standin.settings.latencyMs = 10;
+		const items = rows(50).with(6, { text: '' });
+		const { error } = await publishRows(items, { concurrency: 3 });
+		expect(error.context.itemIndex).toBe(6);
+		expect(error.description).toMatch(/Stored: items 0-5\. Items count from 0, and no others/);
+		expect(scene.standin.log).toHaveLength(6);
+	});
+
+	test('a message whose fate is unknown is listed as such', async () => {
+		scene.standin.intercept('publish', (_, serve) => serve());
+		scene.standin.loseReply('publish');
+		scene.standin.fail('publish', 'not_billable');
+		const { error } = await publishRows(rows(3), { concurrency: 1 });
+		expect(error.description).toMatch(/Stored: item 0\. May have been stored: item 1\./);
+	});
+
+	test('Continue On Fail puts the error in its place', async () => {
+		const { output, paired } = await publishRows(oneBad, {}, { onError: 'continueRegularOutput' });
+		expect(output.map(textOf)).toEqual(['a', undefined, 'c']);
+		expect(output[1]).toEqual({
+			error: expect.stringMatching(/^Text Field names "text", which is empty/),
+		});
+		expect(paired).toEqual([0, 1, 2]);
+	});
+
+	test('the error output gets that item alone', async () => {
+		const { output, errorOutput } = await publishRows(
+			oneBad,
+			{},
+			{ onError: 'continueErrorOutput' },
+		);
+		expect(output.map(textOf)).toEqual(['a', 'c']);
+		expect(errorOutput).toMatchObject([{ error: expect.stringMatching(/is empty/) }]);
+	});
+
+	test('a bad credential sends every item to the error output, not on as a success', async () => {
+		const credential = { ...scene.standin.credential, apiKey: 'keyu_1' };
+		const result = await publishRows(rows(2), {}, { credential, onError: 'continueErrorOutput' });
+		expect(result.output).toEqual([]);
+		expect(result.errorOutput).toHaveLength(2);
+	});
+});
+
+test.each([
+	['waits for a reply', () => scene.standin.intercept('publish', () => {})],
+	['waits to retry', () => scene.standin.fail('publish', 'unavailable', { retryAfterMs: 300 })],
+])('cancelling while it %s closes the connection and sends no more', async (_, fault) => {
+	fault();
+	const definition = chain(START, action({ textSource: 'field', options: { concurrency: 1 } }));
+	const execution = startWorkflow(scene.standin.credential, definition, { items: rows(5) });
+	await until(() => scene.standin.log.length === 1);
+	execution.cancel();
+	await execution;
+	await until(() => scene.standin.sockets.size === 0);
+	await delay(400);
+	expect(scene.standin.log).toHaveLength(1);
+});
+
+test.each(['bucket', 'window'])(
+	'against a %s rate limit the whole node slows down, and nothing fails',
+	async (rateLimiter) => {
+		Object.assign(scene.standin.settings, { rateLimit: 200, rateLimiter });
+		const { output, error } = await publishRows(rows(600), { concurrency: 16 });
+		expect(error).toBeUndefined();
+		expect(new Set(output.map(textOf)).size).toBe(600);
+		expect(scene.standin.messages).toHaveLength(600);
+		expect(scene.standin.log.filter(({ refused }) => refused).length).toBeLessThan(90);
+	},
+);

@@ -1,0 +1,134 @@
+const { TINY } = require('../standin');
+const { useScene } = require('../support/scene');
+
+const scene = useScene();
+const sent = () => scene.standin.requests('search').map(({ body }) => body);
+const store = (count, text = 'refund') => {
+	for (let i = 0; i < count; i++) scene.standin.publish(text);
+};
+const semql = (query, rest) => scene.search({ queryMode: 'semql', query, ...rest });
+
+test('each result is an item, best first, paired with the input that asked', async () => {
+	const late = scene.standin.publish('refund is late', { metadata: { by: 'a' } });
+	const exact = scene.standin.publish('refund');
+	const parcel = scene.standin.publish('parcel');
+	const items = [{ topic: 'refund' }, { topic: 'weather' }, { topic: 'parcel' }];
+	const { output, paired, warnings } = await scene.search(
+		{ about: '={{ $json.topic }}' },
+		{ items },
+	);
+	expect(output.map(({ message_id }) => message_id)).toEqual([exact, late, parcel]);
+	expect(output[1]).toEqual({
+		message_id: late,
+		score: expect.closeTo(0.7, 1),
+		content: 'refund is late',
+		metadata: { by: 'a' },
+		namespace: 'tickets',
+		page: 'complete',
+	});
+	expect(paired).toEqual([0, 0, 2]);
+	expect(warnings).toEqual([]);
+});
+
+test('no results is no items, and no error', async () => {
+	expect(await scene.search({ about: 'refund' })).toMatchObject({ output: [], error: undefined });
+});
+
+test('a result with no fields at all still has the shape that later nodes expect', async () => {
+	scene.standin.intercept('search', (response) => response.end('{"results":[{}]}'));
+	const { output } = await scene.search({ about: 'refund' });
+	expect(output).toMatchObject([{ message_id: null, score: null, content: '', metadata: {} }]);
+});
+
+test("Options replace the credential's target, item by item", async () => {
+	const options = { namespace: '={{ $json.namespace }}', dimensions: '={{ $json.dimensions }}' };
+	const items = [TINY, { namespace: 'tickets', dimensions: 1024 }];
+	await scene.search({ about: 'a', options: { ...options, concurrency: 1 } }, { items });
+	expect(sent()).toMatchObject(items);
+});
+
+describe('a page that may hide more says so', () => {
+	test.each([
+		['full', 3, { limit: 3 }, 3, /fill the limit/],
+		['clamped', 1001, { limit: 5000 }, 1000, /at most 1000/],
+		['clamped', 51, { limit: 60, options: { includeVector: true } }, 50, /50 with vectors/],
+	])('%s, with %d stored', async (page, stored, parameters, count, warning) => {
+		store(stored);
+		const { output, warnings } = await scene.search({ about: 'refund', ...parameters });
+		expect(output.map((item) => item.page)).toEqual(Array(count).fill(page));
+		expect(warnings).toEqual([expect.stringMatching(warning)]);
+	});
+
+	test('truncated', async () => {
+		store(5);
+		scene.standin.settings.pageBytes = 300;
+		const { output, warnings } = await scene.search({ about: 'refund' });
+		expect(output[0].page).toBe('truncated');
+		expect(warnings).toEqual([expect.stringMatching(/cut the results/)]);
+	});
+});
+
+test("the smaller of Limit and the query's own LIMIT holds", async () => {
+	store(5);
+	expect((await semql('MATCH DISTANCE("refund") LIMIT 2')).output).toHaveLength(2);
+	expect((await semql('MATCH DISTANCE("refund") LIMIT 4', { limit: 3 })).output).toHaveLength(3);
+});
+
+test('Minimum Score leaves out weak results, and the page is then complete', async () => {
+	scene.standin.publish('refund');
+	scene.standin.publish('refund for a late parcel');
+	const { output } = await scene.search({ about: 'refund', limit: 2, options: { minScore: 0.9 } });
+	expect(output).toMatchObject([{ content: 'refund', page: 'complete' }]);
+});
+
+test('the output can hold the vector and the SemQL that was sent', async () => {
+	scene.standin.publish('', { ...TINY, items: [{ vector: [0, 2, 0, 0] }] });
+	const options = { ...TINY, includeVector: true, includeQuery: true };
+	const { output } = await scene.search({ about: '={{ [0, 1, 0, 0] }}', options });
+	expect(output).toMatchObject([{ vector: [0, 1, 0, 0], query: 'MATCH DISTANCE([0, 1, 0, 0])' }]);
+});
+
+describe("a user's own SemQL", () => {
+	const MISTAKE = 'MATCH DISTANCE("a")\n  AND DISTANCE("b") WITHIN 0.3';
+
+	test('is sent as written', async () => {
+		const query = ' match distance("a \\"b\\"")\n\twindow 7d';
+		await semql(query);
+		expect(sent()[0].query).toBe(query);
+	});
+
+	test("is refused with lint's line and column", async () => {
+		const { error } = await semql(MISTAKE);
+		expect(error.message).toBe(
+			'Query has an error at line 2, column 21: WITHIN is no longer supported',
+		);
+		expect(error.description).toMatch(/Request ID: req_1/);
+	});
+
+	test("is refused in the service's words if lint is down", async () => {
+		scene.standin.fail('lint', 'unavailable');
+		expect((await semql(MISTAKE)).error.message).toMatch(/refused the request: .*WITHIN/);
+	});
+
+	test('can be checked by Validate, which sends no key', async () => {
+		const { output } = await scene.publish(
+			{ resource: 'query', operation: 'validate', query: '={{ $json.q }}', options: { cursor: 6 } },
+			{ items: [{ q: 'match distance("a")' }, { q: MISTAKE }] },
+		);
+		expect(output).toMatchObject([
+			{ valid: true, normalized: 'MATCH DISTANCE ( "a" )', diagnostics: [] },
+			{ valid: false, diagnostics: [{ line: 2, col: 21 }] },
+		]);
+		expect(output[0].completions[0].label).toBe('DISTANCE');
+		expect(scene.standin.log.map(({ headers }) => headers.authorization)).toEqual([
+			undefined,
+			undefined,
+		]);
+	});
+
+	test('is refused unsent when it is past the size of a request', async () => {
+		const { error } = await semql(`MATCH DISTANCE("${'a'.repeat(1e6)}")`);
+		expect(error.message).toMatch(/^Query makes a request of \d+ bytes; Semantik allows 1000000/);
+		expect(scene.standin.log).toEqual([]);
+	});
+});

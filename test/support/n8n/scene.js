@@ -1,0 +1,70 @@
+const { StandIn } = require('../../standin');
+const { until } = require('../until');
+const { chain, node, outputOf, trigger } = require('../workflows');
+const { SLOW } = require('./editorApi');
+const { N8n } = require('./server');
+
+const MANUAL = node('Start', 'n8n-nodes-base.manualTrigger');
+const DONE = node('Done', 'n8n-nodes-base.noOp');
+
+/**
+ * One real n8n for the tests of a file, and a new stand-in and credential for each test.
+ * `options` gives those of `N8n.start`, and the stand-in's as `standin`.
+ */
+function useN8n(options = () => ({})) {
+	let settings;
+	const published = [];
+	const scene = {
+		streams: (count) => until(() => scene.standin.streams.length === count, SLOW),
+
+		/** Publishes a workflow, which is unpublished after the test. Returns its id. */
+		async publish(definition) {
+			const id = await scene.n8n.createWorkflow(definition, scene.credentials);
+			published.push(id);
+			await scene.n8n.publish(id);
+			return id;
+		},
+
+		/** n8n 2 runs an error workflow only if it is published; 1.123 cannot activate one. */
+		errorWorkflow: (definition = chain(node('Error', 'n8n-nodes-base.errorTrigger'), DONE)) =>
+			scene.n8n.isOld ? scene.n8n.createWorkflow(definition) : scene.publish(definition),
+
+		/** Publishes a trigger with `steps` after it, and waits for its stream. */
+		async listen(parameters, { steps = [DONE], settings } = {}) {
+			const before = scene.standin.streams.length;
+			const start = trigger({ about: 'refund', ...parameters });
+			const id = await scene.publish({ ...chain(start, ...steps), settings });
+			await scene.streams(before + 1);
+			return id;
+		},
+
+		/** Waits for `count` successful executions, and returns what `name` gave in each. */
+		async items(id, count, name = 'Done') {
+			const executions = await scene.n8n.executions(id, 'success', count);
+			return executions.flatMap(({ runData }) => outputOf(runData, name));
+		},
+
+		/** Runs `steps` by hand. `output` is that of the last. */
+		async run(...steps) {
+			const execution = await scene.n8n.run(chain(MANUAL, ...steps), scene.credentials);
+			return { ...execution, output: outputOf(execution.runData, steps.at(-1).name) };
+		},
+	};
+	beforeAll(async () => (scene.n8n = await N8n.start((settings = await options()))));
+	afterAll(async () => await scene.n8n?.stop());
+	beforeEach(async () => {
+		scene.standin = await StandIn.start(settings.standin);
+		scene.credentials = await scene.n8n.createCredential(scene.standin.credential);
+	});
+	afterEach(async () => {
+		try {
+			for (const id of published.splice(0)) await scene.n8n.unpublish(id);
+			await scene.streams(0);
+		} finally {
+			await scene.standin.stop();
+		}
+	});
+	return scene;
+}
+
+module.exports = { DONE, MANUAL, useN8n };
