@@ -1,0 +1,123 @@
+const { useScene } = require('../support/scene');
+const { testRun } = require('../support/triggers');
+const { delay, until } = require('../support/until');
+
+const scene = useScene();
+const stream = () => scene.standin.streams[0];
+const count = (endpoint) => scene.standin.requests(endpoint).length;
+
+async function expectNothingLeft() {
+	await until(() => scene.standin.sockets.size === 0);
+	expect(scene.clock.timers.size).toBe(0);
+}
+
+describe('closing, twice, leaves no socket, timer or report', () => {
+	const REOPEN = { onDisconnect: 'reopen', catchUp: true };
+	const hold = (endpoint) => scene.standin.intercept(endpoint, () => {});
+
+	test.each([
+		['on an open stream', {}, () => {}],
+		['during backoff', REOPEN, () => (stream().drop(), delay(50))],
+		[
+			'during the setup of a new stream',
+			REOPEN,
+			() => (
+				hold('subscribe'),
+				stream().drop(),
+				scene.clock.skipUntil(() => count('subscribe') === 2)
+			),
+		],
+		[
+			'during Catch Up',
+			REOPEN,
+			() => (hold('search'), stream().drop(), scene.clock.skipUntil(() => count('search') === 2)),
+		],
+	])('%s', async (_, parameters, reach) => {
+		const trigger = await scene.listen(parameters);
+		await reach();
+		const reports = [...trigger.reports];
+		await Promise.all([trigger.close(), trigger.close()]);
+		await expectNothingLeft();
+		expect(trigger.reports).toEqual(reports);
+	});
+
+	test.each([
+		['during a content lookup', { includeContent: true }, () => until(() => count('search'))],
+		['with a batch half full', { batchSize: 10, batchWait: 600 }, () => delay(50)],
+	])('%s, and the match runs', async (_, options, reach) => {
+		hold('search');
+		const trigger = await scene.listen({ options });
+		stream().match('a');
+		await reach();
+		await Promise.all([trigger.close(), trigger.close()]);
+		await expectNothingLeft();
+		expect([trigger.ran, trigger.reports]).toEqual([['a'], []]);
+	});
+});
+
+test('matches that cannot run within 5 s are reported by id, and count as new afterwards', async () => {
+	const first = await scene.listen(
+		{ options: { maxInFlight: 1 } },
+		{ step: () => new Promise(() => {}) },
+	);
+	stream().match('a', 'b', 'c');
+	await until(() => first.ran.length);
+	await Promise.all([first.close(), scene.clock.skip(5000)]);
+	await expectNothingLeft();
+	expect(first.reports).toMatchObject([
+		{ description: expect.stringMatching(/Message IDs: b, c$/) },
+	]);
+	const second = await scene.listen({}, { like: first });
+	stream().match('a', 'b');
+	await until(() => second.ran.length);
+	expect(second.ran).toEqual(['b']);
+});
+
+test('a start that n8n forgot to close is closed by the next start of that node', async () => {
+	let trigger = await scene.listen();
+	for (let edit = 1; edit <= 10; edit++)
+		trigger = await scene.listen({ about: `v${edit}` }, { like: trigger });
+	await until(() => scene.standin.sockets.size === 1);
+	expect(stream().body.query).toBe('MATCH DISTANCE("v10")');
+});
+
+describe("the editor's test run", () => {
+	const start = (parameters) =>
+		testRun(scene.standin.credential, { about: 'refund', ...parameters });
+
+	test('gives the first match with its text, outside the group, and closes', async () => {
+		const { result } = start({ options: { group: 'team', includeContent: true } });
+		expect((await until(stream)).body.group).toBeUndefined();
+		scene.standin.publish('refund');
+		expect((await result).output).toMatchObject([{ content: 'refund' }]);
+		await expectNothingLeft();
+	});
+
+	test('fails when the stream drops, even with reopen', async () => {
+		const { result } = start({ onDisconnect: 'reopen' });
+		(await until(stream)).drop();
+		expect((await result).error.message).toBe(
+			'Semantik stream disconnected. No message had been seen',
+		);
+	});
+
+	test('leaves no connection after Stop, five times, during setup or after it', async () => {
+		scene.standin.intercept('subscribe', () => {}, 2);
+		for (let round = 1; round <= 5; round++) {
+			const { stop } = start();
+			await until(() => count('subscribe') === round);
+			stop();
+			await expectNothingLeft();
+		}
+	});
+
+	test('also works on a host that runs it through trigger()', async () => {
+		const trigger = await scene.listen({}, { mode: 'manual' });
+		trigger.response.manualTriggerFunction();
+		(await until(stream)).match('a');
+		expect(await trigger.response.manualTriggerResponse).toMatchObject([
+			[{ json: { message_id: 'a' } }],
+		]);
+		await expectNothingLeft();
+	});
+});

@@ -1,0 +1,92 @@
+const { useScene } = require('../support/scene');
+const { until } = require('../support/until');
+
+const scene = useScene();
+const searches = () => scene.standin.requests('search').length;
+const listen = (parameters, options) =>
+	scene.listen({ ...parameters, options: { includeContent: true, ...options } });
+const ranAll = (trigger, count) => scene.clock.skipUntil(() => trigger.items.length === count, 100);
+
+test('one search gives a whole burst its text and metadata', async () => {
+	const trigger = await listen({}, { batchSize: 100 });
+	const expected = Array.from({ length: 200 }, (_, n) => {
+		const [content, metadata] = [`refund ${n}`, { n: `${n}` }];
+		return [
+			scene.standin.publish(content, { metadata }),
+			{ content, metadata, content_missing: false },
+		];
+	});
+	await until(() => trigger.items.length === 200);
+	const byId = Object.fromEntries(trigger.items.map((item) => [item.message_id, item]));
+	expect(byId).toMatchObject(Object.fromEntries(expected));
+	expect(searches()).toBe(1);
+});
+
+test('it searches again, with backoff, through index lag and a 503', async () => {
+	scene.standin.settings.indexLagMs = 20_000;
+	scene.standin.fail('search', 'unavailable');
+	const trigger = await listen();
+	scene.standin.publish('refund');
+	await ranAll(trigger, 1);
+	expect(trigger.items[0].content).toBe('refund');
+	expect(searches()).toBeLessThanOrEqual(10);
+});
+
+test.each([
+	[/not searchable within 5 s/, () => (scene.standin.settings.indexLagMs = 600_000)],
+	[/spending cap/, () => scene.standin.fail('search', 'spend_cap_reached')],
+	[/did not answer in time/, () => scene.standin.intercept('search', () => {})],
+])('a match whose text never came still runs, marked: %s', async (reason, fault) => {
+	fault();
+	const trigger = await listen({}, { contentWait: 5 });
+	const message_id = scene.standin.publish('refund');
+	await ranAll(trigger, 1);
+	expect(trigger.items).toMatchObject([
+		{
+			message_id,
+			content: null,
+			content_missing: true,
+			content_missing_reason: expect.stringMatching(reason),
+		},
+	]);
+});
+
+test.each([
+	['an hour', 3_600_000],
+	['two seconds', 2000],
+])('1,200 better matches from %s before do not crowd it out', async (_, age) => {
+	for (let i = 0; i < 1200; i++) scene.standin.publish('refund');
+	await scene.clock.skip(age);
+	const trigger = await listen();
+	scene.standin.publish('refund for a late parcel');
+	await until(() => trigger.items.length);
+	expect(trigger.items[0].content).toBe('refund for a late parcel');
+});
+
+test("the query's own WINDOW and LIMIT do not hide it", async () => {
+	scene.standin.settings.indexLagMs = 5000;
+	const trigger = await listen({
+		queryMode: 'semql',
+		query: 'MATCH DISTANCE("refund") WINDOW 1s LIMIT 1',
+	});
+	for (const text of ['refund', 'late refund']) scene.standin.publish(text);
+	await ranAll(trigger, 2);
+	expect(trigger.items.map(({ content }) => content)).toEqual(['refund', 'late refund']);
+});
+
+test('a match that arrives long after its message was published gets its text', async () => {
+	const id = scene.standin.publish('refund');
+	await scene.clock.skip(25_000);
+	const trigger = await listen();
+	scene.standin.streams[0].match(id);
+	await ranAll(trigger, 1);
+	expect(trigger.items[0].content).toBe('refund');
+});
+
+test('a match read just before a disconnect gets its text, and runs before the report', async () => {
+	const trigger = await listen();
+	scene.standin.publish('refund');
+	scene.standin.streams[0].drop();
+	await until(() => trigger.reports.length);
+	expect([trigger.timeline, trigger.items[0].content]).toEqual([['run', 'report'], 'refund']);
+});
