@@ -1,0 +1,70 @@
+// Points on which the service's documentation is silent. Each test fails on an answer that the
+// nodes are not built for, and `npm run test:live` prints the answer that it got.
+const { randomUUID } = require('node:crypto');
+const { exchange } = require('../../dist/nodes/Semantik/api/auth');
+const { systemClock } = require('../../dist/nodes/Semantik/api/clock');
+const { Transport } = require('../../dist/nodes/Semantik/api/transport');
+const { toClientKey } = require('../../dist/nodes/Semantik/fields/account');
+const { live, useService } = require('./service');
+
+const service = useService();
+const QUIET_QUERY = 'MATCH DISTANCE("the mating call of the kakapo")';
+const answer = (text) =>
+	live && process.stderr.write(`ANSWER ${expect.getState().currentTestName} ${text}\n`);
+
+test('Is metadata part of "the same message"?', async () => {
+	const request = { items: [{ text: 'A contract test' }], idempotency_key: randomUUID() };
+	const first = await service.call('publish', { ...request, metadata: { try: '1' } });
+	const { body } = await service.call('publish', { ...request, metadata: { try: '2' } });
+	expect([first.body.message_id, 'idempotency_key_conflict']).toContain(
+		body.message_id ?? body.error,
+	);
+	answer(body.error ? 'Yes.' : 'No.');
+});
+
+test('Does a string know backslash escapes?', async () => {
+	const isValid = async (anchor) =>
+		(await service.post('lint', { query: `MATCH DISTANCE(${anchor})` })).body.valid;
+	expect(await isValid(`"a 'b' / c"`)).toBe(true);
+	answer((await isValid('"a \\"b\\" c"')) ? 'Yes.' : 'No.');
+});
+
+test('Is the JSON form of a query accepted?', async () => {
+	const query = JSON.stringify({ match: { distance: { anchor: 'a refund' } }, window: 'PT90S' });
+	const { status } = await service.call('search', { query, limit: 1 });
+	expect([200, 400]).toContain(status);
+	answer(status === 200 ? 'Yes.' : 'No.');
+});
+
+test('Does a quiet stream send keepalives?', async () => {
+	const stream = await service.subscribe(QUIET_QUERY);
+	await service.pass(90_000);
+	expect(stream.open).toBe(true);
+	const gaps = stream.keepalives
+		.slice(1)
+		.map((at, i) => Math.round((at - stream.keepalives[i]) / 1000));
+	answer(
+		`${stream.keepalives.length} in 90 s. Seconds between them: ${gaps.join(', ') || 'none'}.`,
+	);
+});
+
+const withClientKey = !live || process.env.SEMANTIK_AGENT_ID ? test : test.skip;
+
+withClientKey('Does a stream outlive its access token?', async () => {
+	const stop = new AbortController();
+	const token = await exchange(
+		toClientKey(service.clientKey()),
+		new Transport(stop.signal).post,
+		systemClock,
+	);
+	stop.abort();
+	const stream = await service.subscribe(QUIET_QUERY, token.value);
+	await service.pass(330_000);
+	const search = await service.post(
+		'search',
+		{ ...service.target, query: QUIET_QUERY },
+		token.value,
+	);
+	expect(search.status).toBe(401);
+	answer(stream.open ? 'Yes.' : 'No: with a client key, set On Disconnect to Report and Reopen.');
+});
