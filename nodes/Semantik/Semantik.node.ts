@@ -67,7 +67,7 @@ export class Semantik implements INodeType {
 					{
 						name: 'Publish',
 						value: 'publish',
-						action: 'Publish a message',
+						action: 'Publish a message for later search',
 						description:
 							'Store a short text so that it can be found by meaning. It becomes searchable after a short delay, and cannot be changed or deleted.',
 					},

@@ -1,0 +1,111 @@
+const { DONE, MANUAL, useN8n } = require('../support/n8n/scene');
+const { delay, until } = require('../support/until');
+const { action, chain, node, outputOf } = require('../support/workflows');
+
+const scene = useN8n();
+
+test('a publish whose first reply was lost is stored once', async () => {
+	scene.standin.loseReply('publish');
+	const { output } = await scene.run(action({ text: '={{ $now.toISO() }}' }));
+	expect(scene.standin.log).toHaveLength(2);
+	expect(output).toEqual([
+		{
+			message_id: scene.standin.messages[0].id,
+			epoch: '18446744073709551615',
+			seq: '9007199254740993',
+		},
+	]);
+	expect(scene.standin.messages).toHaveLength(1);
+});
+
+test("n8n's Retry On Fail stores once", async () => {
+	scene.standin.loseReply('publish');
+	scene.standin.fail('publish', 'not_billable');
+	const retry = { retryOnFail: true, waitBetweenTries: 10 };
+	const { status } = await scene.run(action({ text: '={{ $now.toISO() }}' }, retry));
+	expect([status, scene.standin.log.length, scene.standin.messages.length]).toEqual([
+		'success',
+		3,
+		1,
+	]);
+});
+
+test('values from expressions arrive as in the engine tests', async () => {
+	const metadataJson =
+		'={{ { at: DateTime.fromMillis(0).toUTC(), date: new Date(0), deep: { a: [1] }, no: null } }}';
+	await scene.run(action({ text: '={{ 42 }}', metadataMode: 'json', metadataJson }));
+	const at = '1970-01-01T00:00:00.000Z';
+	expect(scene.standin.messages.map(({ text, metadata }) => [text, metadata])).toEqual([
+		['42', { at, date: at, deep: '{"a":[1]}' }],
+	]);
+	const { error } = await scene.run(action({ text: '={{ "a🙂".slice(0, 2) }}' }));
+	expect(error.message).toMatch(/^Text holds half of an emoji/);
+});
+
+test('a failed item takes the error output', async () => {
+	scene.standin.fail('search', 'spend_cap_reached');
+	const { runData } = await scene.run(
+		action({ operation: 'search', about: 'a' }, { onError: 'continueErrorOutput' }),
+	);
+	expect(outputOf(runData, 'Semantik', { output: 1 })).toMatchObject([
+		{ error: expect.stringMatching(/spending cap.*Request ID: req_1/) },
+	]);
+});
+
+test('Stop ends the retries at once', async () => {
+	scene.standin.fail('publish', 'unavailable', { retryAfterMs: 3000, times: Infinity });
+	const id = await scene.n8n.createWorkflow(
+		chain(MANUAL, action({ text: 'a' }), DONE),
+		scene.credentials,
+	);
+	const execution = await scene.n8n.startManually(id);
+	await until(() => scene.standin.log.length);
+	await scene.n8n.api('POST', `/executions/${execution}/stop`);
+	await delay(4000);
+	expect([scene.standin.log.length, scene.standin.sockets.size]).toEqual([1, 0]);
+});
+
+describe.each([
+	['an API key', (standin) => standin.credential],
+	['a client key', (standin) => standin.clientKeyCredential()],
+])('with %s', (_, credentialOf) => {
+	test('Test makes one search, and says which field is wrong', async () => {
+		const good = credentialOf(scene.standin);
+		const testWith = (change) => scene.n8n.testCredential({ ...good, ...change });
+		expect(await testWith()).toMatchObject({ status: 'OK' });
+		expect(scene.standin.requests('search')).toHaveLength(1);
+		for (const [change, message] of [
+			[
+				good.apiKey ? { apiKey: 'keya_wrong' } : { kid: 'wrong' },
+				/did not accept the (client )?key/,
+			],
+			[{ namespace: 'nope' }, /^Namespace was not accepted/],
+			[{ dimensions: 512 }, /^Model or Dimensions/],
+		]) {
+			expect(await testWith(change)).toEqual({
+				status: 'Error',
+				message: expect.stringMatching(message),
+			});
+		}
+	});
+
+	test('the HTTP Request node can use the credential', async () => {
+		const data = credentialOf(scene.standin);
+		const credentials = await scene.n8n.createCredential(data);
+		const { namespace, model, dimensions } = data;
+		const parameters = {
+			method: 'POST',
+			url: `${scene.standin.url}/v1/publish`,
+			authentication: 'predefinedCredentialType',
+			nodeCredentialType: Object.keys(credentials)[0],
+			sendBody: true,
+			specifyBody: 'json',
+			jsonBody: JSON.stringify({ namespace, model, dimensions, items: [{ text: 'a' }] }),
+		};
+		const { output, error } = await scene.run(
+			node('HTTP', 'n8n-nodes-base.httpRequest', parameters, { typeVersion: 4.2, credentials }),
+		);
+		expect(error).toBeUndefined();
+		expect(output).toMatchObject([{ message_id: scene.standin.messages[0].id }]);
+	});
+});

@@ -1,0 +1,184 @@
+const { SLOW } = require('../support/n8n/editorApi');
+const { DONE, useN8n } = require('../support/n8n/scene');
+const { delay, until } = require('../support/until');
+const { action, chain, link, node, outputOf, trigger } = require('../support/workflows');
+
+const scene = useN8n();
+const idsOf = (items) => items.map(({ message_id }) => message_id);
+const subscribes = () => scene.standin.requests('subscribe').length;
+const CATCH_UP = { onDisconnect: 'reopen', catchUp: true, options: { catchUpDelay: 3 } };
+
+test('a published message triggers one execution, though sent three times, and Search finds it', async () => {
+	scene.standin.settings.repeat = 3;
+	const id = await scene.listen({ options: { includeContent: true } });
+	const [{ message_id }] = (await scene.run(action({ text: 'a refund please' }))).output;
+	const found = { message_id, content: 'a refund please' };
+	expect((await scene.run(action({ operation: 'search', about: 'refund' }))).output).toMatchObject([
+		found,
+	]);
+	await scene.items(id, 1);
+	await delay(2000);
+	expect(await scene.items(id, 1)).toMatchObject([found]);
+});
+
+test('stop: a drop is one failed execution and one error workflow, and only the user reopens it', async () => {
+	const { n8n, standin } = scene;
+	const handler = await scene.errorWorkflow();
+	const id = await scene.listen({}, { settings: { errorWorkflow: handler } });
+	standin.streams[0].match('msg_1', 'msg_2');
+	standin.streams[0].drop();
+	await n8n.executions(id, 'error', 1);
+	await delay(60_000);
+
+	const message = 'Semantik stream disconnected. Last message ID seen: msg_2';
+	expect(await n8n.executions(id, 'error')).toMatchObject([{ error: { message } }]);
+	const handled = await scene.items(handler, 1);
+	expect(handled).toMatchObject([
+		{ [n8n.isOld ? 'execution' : 'trigger']: { error: { message } } },
+	]);
+	expect(subscribes()).toBe(1);
+
+	await n8n.unpublish(id);
+	await n8n.publish(id);
+	await scene.streams(1);
+	standin.streams[0].match('msg_2', 'msg_3');
+	expect(idsOf(await scene.items(id, 3)).sort()).toEqual(['msg_1', 'msg_2', 'msg_3']);
+});
+
+test('stop: publishing an edit of the trigger opens a stream', async () => {
+	const id = await scene.listen();
+	scene.standin.streams[0].end();
+	const [{ error }] = await scene.n8n.executions(id, 'error', 1);
+	expect(error.message).toBe('Semantik stream disconnected. No message had been seen');
+	await scene.n8n.editWorkflow(id, ({ nodes }) => (nodes[1].position = [500, 500]));
+	await scene.n8n.publish(id);
+	await delay(5000);
+	// n8n 2.41 leaves an unchanged trigger as it is, which is why the report says to unpublish first.
+	expect(scene.standin.streams).toHaveLength(scene.n8n.isOld ? 1 : 0);
+	await scene.n8n.editWorkflow(id, ({ nodes }) => (nodes[0].parameters.about = 'invoice'));
+	await scene.n8n.publish(id);
+	await until(() => scene.standin.streams[0]?.body.query.includes('invoice'), SLOW);
+});
+
+test('a query edited and published ten times leaves one stream, with the last query', async () => {
+	const id = await scene.listen();
+	for (let edit = 1; edit <= 10; edit++) {
+		await scene.n8n.editWorkflow(id, ({ nodes }) => (nodes[0].parameters.about = `topic${edit}`));
+		await scene.n8n.publish(id);
+	}
+	const queries = () => scene.standin.streams.map(({ body }) => body.query);
+	await until(() => queries().includes('MATCH DISTANCE("topic10")'), SLOW);
+	await delay(3000);
+	expect(queries()).toEqual(['MATCH DISTANCE("topic10")']);
+	expect(await scene.n8n.count(id, 'error')).toBe(0);
+});
+
+test('three triggers in one workflow each get their own matches, and outlive each other', async () => {
+	const topics = ['refund', 'parcel', 'invoice'];
+	const id = await scene.publish({
+		nodes: [...topics.map((about) => trigger({ about }, { name: about })), DONE],
+		connections: Object.fromEntries(topics.map((name) => [name, { main: [link(DONE)] }])),
+	});
+	await scene.streams(3);
+	const [refund, both] = ['refund', 'refund parcel'].map((text) => scene.standin.publish(text));
+	scene.standin.streams.find(({ body }) => body.query.includes('refund')).drop();
+	await scene.n8n.executions(id, 'error', 1);
+	const invoice = scene.standin.publish('invoice');
+	const got = async (name) => idsOf(await scene.items(id, 4, name)).sort();
+	expect(await Promise.all(topics.map(got))).toEqual([[refund, both], [both], [invoice]]);
+	expect(subscribes()).toBe(3);
+});
+
+test('reopen: an outage is one report, and Catch Up runs what was published during it', async () => {
+	const { n8n, standin } = scene;
+	standin.publish('refund from before the first subscription');
+	const handler = await scene.errorWorkflow();
+	const id = await scene.listen(CATCH_UP, { settings: { errorWorkflow: handler } });
+	const live = standin.publish('refund one');
+	await scene.items(id, 1);
+	await standin.stop();
+	const missed = standin.publish('refund two');
+	await delay(4000);
+	await standin.listen();
+	await until(() => standin.requests('search').length >= 3, SLOW);
+	const items = await scene.items(id, 2);
+	expect(items.map(({ message_id, recovered }) => [message_id, recovered])).toEqual([
+		[live, undefined],
+		[missed, true],
+	]);
+	expect(await n8n.executions(id, 'error')).toMatchObject([
+		{ error: { message: expect.stringContaining(live) } },
+	]);
+	expect(await scene.items(handler, 1)).toHaveLength(1);
+
+	standin.revokeKey();
+	const reports = await n8n.executions(id, 'error', 2);
+	expect(reports[1].error.message).toMatch(/cannot be reopened, so the trigger has stopped/);
+});
+
+test('a restart keeps the seen ids, catches up, and reopens a trigger that had stopped', async () => {
+	const { n8n, standin } = scene;
+	const id = await scene.listen(CATCH_UP);
+	const stopped = await scene.listen({ about: 'parcel' });
+	const before = standin.publish('refund one');
+	standin.streams[1].drop();
+	await scene.items(id, 1);
+	await n8n.executions(stopped, 'error', 1);
+	let during;
+	await n8n.restart(() => (during = standin.publish('refund two')));
+	await scene.streams(2);
+	standin.streams.find(({ body }) => body.query.includes('refund')).match(before);
+	await scene.items(id, 2);
+	const after = standin.publish('refund three');
+	expect(idsOf(await scene.items(id, 3))).toEqual([before, during, after]);
+	expect(await n8n.count(id, 'error')).toBe(0);
+});
+
+test.each([
+	['the workflow is unpublished', (id) => scene.n8n.unpublish(id)],
+	['n8n stops', () => scene.n8n.restart()],
+])('matches still queued when %s are run or reported by id', async (_, close) => {
+	const wait = node(
+		'Done',
+		'n8n-nodes-base.wait',
+		{ amount: 3, unit: 'seconds' },
+		{ typeVersion: 1.1, webhookId: 'wait' },
+	);
+	const id = await scene.listen({ options: { maxInFlight: 1 } }, { steps: [wait] });
+	const ids = Array.from({ length: 20 }, (_, i) => `msg_${10 + i}`);
+	scene.standin.streams[0].match(...ids);
+	await scene.items(id, 1);
+	await close(id);
+	const [{ error }] = await scene.n8n.executions(id, 'error', 1);
+	const reported = error.description.match(/msg_\d+/g);
+	const ran = idsOf(await scene.items(id, ids.length - reported.length));
+	expect([...ran, ...reported]).toEqual(ids);
+});
+
+describe("the editor's test run", () => {
+	test('leaves no connection after five times Test Step and Stop', async () => {
+		const id = await scene.n8n.createWorkflow(
+			chain(trigger({ about: 'refund' })),
+			scene.credentials,
+		);
+		for (let round = 0; round < 5; round++) {
+			const execution = await scene.n8n.startManually(id);
+			await scene.streams(1);
+			await scene.n8n.api('POST', `/executions/${execution}/stop`);
+			await until(() => scene.standin.sockets.size === 0);
+		}
+		expect(subscribes()).toBe(5);
+	});
+
+	test('takes nothing from the published workflow, even in a group', async () => {
+		const id = await scene.listen({ options: { group: 'team' } });
+		const execution = await scene.n8n.startManually(id);
+		await scene.streams(2);
+		const message_id = scene.standin.publish('refund');
+		const { runData } = await scene.n8n.finished(execution);
+		expect(outputOf(runData, 'Done')).toMatchObject([{ message_id }]);
+		const executions = await scene.n8n.executions(id, 'success', 2);
+		expect(executions.map(({ mode }) => mode)).toEqual(['manual', 'trigger']);
+		await scene.streams(1);
+	});
+});
