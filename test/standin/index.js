@@ -138,7 +138,8 @@ class StandIn {
 	}
 
 	async handle(request, raw, response) {
-		const path = request.url === '/oauth2/token' ? 'token' : /^\/v1\/(\w+)$/.exec(request.url)?.[1];
+		const url = request.url.replace(/^http:\/\/[^/]+/, '');
+		const path = url === '/oauth2/token' ? 'token' : /^\/v1\/(\w+)$/.exec(url)?.[1];
 		const entry = { endpoint: path, at: this.settings.now() };
 		if (this.settings.keepBodies)
 			Object.assign(entry, { raw: String(raw), headers: request.headers });

@@ -1,0 +1,67 @@
+// Each folder here holds what a user of that release has saved. Its files never change.
+const fs = require('node:fs');
+const path = require('node:path');
+const { START, startWorkflow } = require('../support/engine');
+const { useScene } = require('../support/scene');
+const { chain, outputOf } = require('../support/workflows');
+const { formLines } = require('./form');
+
+const scene = useScene();
+const RELEASES = fs.readdirSync(__dirname).filter((name) => /^\d/.test(name));
+
+// The saved base URL is part of what the trigger's state stands for. As its own proxy, the stand-in
+// answers for that URL on any port.
+beforeEach(() => Object.assign(process.env, { http_proxy: scene.standin.url, no_proxy: '' }));
+
+describe.each(RELEASES)('saved with %s', (release) => {
+	const saved = (name) =>
+		JSON.parse(fs.readFileSync(path.join(__dirname, release, `${name}.json`)));
+
+	/** No secret is kept in a fixture: each `<name>` becomes a new one. */
+	function credential({ parameters: { authentication } }) {
+		const secrets = { ...scene.standin.credential, ...scene.standin.clientKeyCredential() };
+		const data =
+			saved('credentials')[authentication === 'clientKey' ? 'semantikClientKeyApi' : 'semantikApi'];
+		return Object.fromEntries(
+			Object.entries(data).map(([name, value]) => [
+				name,
+				value === `<${name}>` ? secrets[name] : value,
+			]),
+		);
+	}
+
+	test('every parameter keeps its name, type, default and choices', () => {
+		const now = formLines();
+		expect(saved('form').filter((line) => !now.includes(line))).toEqual([]);
+	});
+
+	test.each(saved('actions'))(
+		'the node "$node.name" sends and gives the same',
+		async ({ node, input, request, output }) => {
+			scene.standin.publish('refund', { metadata: { by: 'a' } });
+			const run = await startWorkflow(credential(node), chain(START, node), { items: [input] });
+			expect(run.data.resultData.error).toBeUndefined();
+			expect(scene.standin.log.find(({ body }) => body).body).toMatchObject(request);
+			expect(Object.keys(outputOf(run.data.resultData.runData, node.name)[0])).toEqual(
+				expect.arrayContaining(output),
+			);
+		},
+	);
+
+	test('a trigger goes on from its state: it catches up, and runs no seen id again', async () => {
+		const { workflowId, node, staticData, request, output } = saved('trigger');
+		const during = scene.standin.publish('refund');
+		const ids = { workflow: workflowId, node: node.id };
+		const trigger = await scene.listen(node.parameters, {
+			credential: credential(node),
+			ids,
+			staticData,
+			activation: 'init',
+		});
+		scene.standin.streams[0].match('msg_seen');
+		await scene.clock.skipSlowly(60_000);
+		expect(scene.standin.requests('subscribe')[0].body).toEqual(request);
+		expect(trigger.ran).toEqual([during]);
+		expect(Object.keys(trigger.items[0])).toEqual(expect.arrayContaining(output));
+	});
+});
