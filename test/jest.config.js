@@ -17,4 +17,6 @@ module.exports = {
 	maxWorkers: suite === 'quick' ? 2 : 1,
 	testTimeout: suite === 'quick' ? 30_000 : 900_000,
 	verbose: suite !== 'quick',
+	// A test that fails half way may leave a server open.
+	forceExit: suite !== 'quick',
 };

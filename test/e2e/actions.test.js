@@ -1,6 +1,6 @@
-const { DONE, MANUAL, useN8n } = require('../support/n8n/scene');
+const { useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
-const { action, chain, node, outputOf } = require('../support/workflows');
+const { action, chain, DONE, MANUAL, node, outputOf } = require('../support/workflows');
 
 const scene = useN8n();
 

@@ -1,7 +1,7 @@
 const { SLOW } = require('../support/n8n/editorApi');
-const { DONE, useN8n } = require('../support/n8n/scene');
+const { useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
-const { action, chain, link, node, outputOf, trigger } = require('../support/workflows');
+const { action, chain, DONE, link, node, outputOf, trigger } = require('../support/workflows');
 
 const scene = useN8n();
 const idsOf = (items) => items.map(({ message_id }) => message_id);

@@ -17,6 +17,9 @@ const action = (parameters, fields) =>
 const trigger = (parameters, fields) =>
 	node('Trigger', 'n8n-nodes-semantik.semantikTrigger', parameters, fields);
 
+const MANUAL = node('Start', 'n8n-nodes-base.manualTrigger');
+const DONE = node('Done', 'n8n-nodes-base.noOp');
+
 const link = (to, type = 'main') => [{ node: to.name, type, index: 0 }];
 
 /** Each node feeds the next. */
@@ -33,4 +36,4 @@ const credentialType = (data) => ('privateKey' in data ? 'semantikClientKeyApi' 
 const outputOf = (runData, name, { run = 0, output = 0 } = {}) =>
 	(runData[name]?.[run]?.data?.main[output] ?? []).map(({ json }) => json);
 
-module.exports = { action, chain, credentialType, link, node, outputOf, trigger };
+module.exports = { action, chain, credentialType, DONE, link, MANUAL, node, outputOf, trigger };

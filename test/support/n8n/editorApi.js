@@ -46,6 +46,7 @@ class EditorApi {
 	async createWorkflow({ name = randomUUID(), nodes, settings, ...rest }, credentials) {
 		const ours = ({ type }) => type.startsWith('n8n-nodes-semantik.');
 		const workflow = {
+			active: false,
 			...rest,
 			name,
 			nodes: nodes.map((node) => (ours(node) ? { credentials, ...node } : node)),
@@ -89,7 +90,8 @@ class EditorApi {
 	async finished(executionId) {
 		const ended = async () => {
 			const execution = await this.execution(executionId);
-			return !['new', 'running'].includes(execution.status) && execution;
+			// n8n 1.123 stores the status a moment before the data.
+			return !['new', 'running'].includes(execution.status) && execution.runData && execution;
 		};
 		return await until(ended, SLOW);
 	}

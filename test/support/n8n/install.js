@@ -4,9 +4,15 @@ const path = require('node:path');
 const { cached, emptyProject, nodeBinary, run } = require('./programs');
 
 const RELEASES = {
-	2.41: { version: '2.41.1', node: 24 },
-	// 1.123 names its spreadsheet library by a URL outside the registry. No test reads a spreadsheet.
-	1.123: { version: '1.123.81', node: 20, overrides: { xlsx: '0.18.5' } },
+	2.41: { version: '2.41.1', node: 24, env: { N8N_DISABLED_MODULES: 'mcp-registry' } },
+	1.123: {
+		version: '1.123.81',
+		node: 20,
+		// Its default expression engine needs isolated-vm, which has no build for Node 20.
+		env: { N8N_EXPRESSION_ENGINE: 'legacy' },
+		// It names its spreadsheet library by a URL outside the registry. No test reads a spreadsheet.
+		overrides: { xlsx: '0.18.5' },
+	},
 };
 
 /** The release line under test: `N8N_LINE=1.123` picks the older one. */

@@ -1,5 +1,5 @@
 // Finds or installs the outside programs that the demo, the benchmark and the e2e tests run.
-const { spawn, spawnSync } = require('node:child_process');
+const { spawn } = require('node:child_process');
 const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
@@ -35,8 +35,8 @@ function run(command, args, { label, ...options } = {}) {
 	}).finally(() => clearInterval(progress));
 }
 
-function findOnPath(name) {
-	return process.env.PATH.split(path.delimiter)
+function findOnPath(name, moreDirs = []) {
+	return [...process.env.PATH.split(path.delimiter), ...moreDirs]
 		.map((dir) => path.join(dir, name))
 		.find((file) => fs.existsSync(file));
 }
@@ -80,14 +80,15 @@ async function nodeBinary(major) {
 	return path.join(dir, 'bin', 'node');
 }
 
-/** The folder that holds `program`: one on PATH, or conda-forge's `spec` in the cache. */
-async function programDir(program, spec) {
-	const found = findOnPath(program);
+/** The folder that holds `program`: one on PATH or in `dirs`, or else conda-forge's `spec` in `into`. */
+async function programDir(program, { dirs, spec, into }) {
+	const found = findOnPath(program, dirs);
 	if (found) return path.dirname(found);
-	if (spawnSync('micromamba', ['--version']).error) {
+	if (!findOnPath('micromamba')) {
 		throw new Error(`${program} is not on PATH. Install ${spec}, or micromamba to fetch it.`);
 	}
-	return path.join(await cached(spec, (dir) => fromCondaForge(dir, spec)), 'bin');
+	await fromCondaForge(into, spec);
+	return path.join(into, 'bin');
 }
 
-module.exports = { cached, cacheDir, emptyProject, findOnPath, nodeBinary, programDir, run };
+module.exports = { cached, emptyProject, findOnPath, nodeBinary, programDir, run };

@@ -1,11 +1,8 @@
 const { StandIn } = require('../../standin');
 const { until } = require('../until');
-const { chain, node, outputOf, trigger } = require('../workflows');
+const { chain, DONE, MANUAL, node, outputOf, trigger } = require('../workflows');
 const { SLOW } = require('./editorApi');
 const { N8n } = require('./server');
-
-const MANUAL = node('Start', 'n8n-nodes-base.manualTrigger');
-const DONE = node('Done', 'n8n-nodes-base.noOp');
 
 /**
  * One real n8n for the tests of a file, and a new stand-in and credential for each test.
@@ -67,4 +64,4 @@ function useN8n(options = () => ({})) {
 	return scene;
 }
 
-module.exports = { DONE, MANUAL, useN8n };
+module.exports = { useN8n };

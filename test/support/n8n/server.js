@@ -61,7 +61,7 @@ class N8n extends EditorApi {
 		n8n.env = {
 			...base,
 			...QUIET,
-			...(!n8n.isOld && { N8N_DISABLED_MODULES: 'mcp-registry' }),
+			...n8n.release.env,
 			N8N_USER_FOLDER: n8n.folder,
 			N8N_PORT: port,
 			...env,
