@@ -1,0 +1,42 @@
+const RUNS = 3;
+
+function summary(values) {
+	const sorted = values.toSorted((a, b) => a - b);
+	return { median: sorted[sorted.length >> 1], min: sorted[0], max: sorted.at(-1) };
+}
+
+/**
+ * Runs each contender in turn, `runs` times. A run returns named figures, and the result is
+ * `{ contender: { figure: { median, min, max } } }`.
+ */
+async function inTurn(contenders, runs = RUNS) {
+	const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
+	for (let run = 1; run <= runs; run++) {
+		for (const [name, measure] of Object.entries(contenders)) {
+			samples[name].push(await measure());
+			console.error(`${name}, run ${run} of ${runs}: ${JSON.stringify(samples[name].at(-1))}`);
+		}
+	}
+	const summarise = (all) =>
+		Object.fromEntries(
+			Object.keys(all[0]).map((figure) => [figure, summary(all.map((one) => one[figure]))]),
+		);
+	return Object.fromEntries(Object.entries(samples).map(([name, all]) => [name, summarise(all)]));
+}
+
+const atLeast = (what, value, target) => ({
+	what,
+	value,
+	target: `>= ${target}`,
+	met: value >= target,
+});
+const atMost = (what, value, target) => ({
+	what,
+	value,
+	target: `<= ${target}`,
+	met: value <= target,
+});
+
+const perSecond = (count, ms) => Math.round((count / ms) * 10_000) / 10;
+
+module.exports = { atLeast, atMost, inTurn, perSecond };

@@ -1,0 +1,94 @@
+// The stand-in in a process of its own, with a second server for what the contract does not have:
+// rows to load, and a feed of unnamed events for n8n's SSE Trigger.
+const { fork } = require('node:child_process');
+const { once } = require('node:events');
+const http = require('node:http');
+const { StandIn } = require('../standin');
+const { seeded } = require('../support/random');
+const { delay } = require('../support/until');
+
+const SETTINGS = { keepBodies: false, latencyMs: 0, rateLimit: 0, indexLagMs: 0 };
+
+function rows(count, dimensions) {
+	const { below } = seeded(1);
+	return Array.from({ length: count }, (_, i) => ({
+		text: `Row ${i}: a customer asks for a refund of an order that came late`,
+		vector: dimensions
+			? Array.from({ length: dimensions }, () => (below(2e8) - 1e8) / 1e9)
+			: undefined,
+	}));
+}
+
+async function serve() {
+	const standin = await StandIn.start(SETTINGS);
+	const feeds = new Set();
+	const side = http.createServer((request, response) => {
+		const [, route, count, dimensions] = request.url.split('/');
+		if (route === 'rows') {
+			return response
+				.setHeader('content-type', 'application/json')
+				.end(JSON.stringify(rows(+count, +dimensions)));
+		}
+		response.writeHead(200, { 'content-type': 'text/event-stream' }).write(':\n\n');
+		feeds.add(response.on('close', () => feeds.delete(response)));
+	});
+	await once(side.listen(0, '127.0.0.1'), 'listening');
+	const listeners = () => [...feeds, ...standin.streams.map(({ response }) => response)];
+	let serial = 0;
+
+	const calls = {
+		addresses: () => ({
+			credential: standin.credential,
+			sideUrl: `http://127.0.0.1:${side.address().port}`,
+		}),
+		reset(settings) {
+			Object.assign(standin.settings, SETTINGS, settings);
+			standin.log.length = standin.messages.length = 0;
+			standin.store.keys.clear();
+		},
+		counts: () => ({
+			stored: standin.messages.length,
+			publishes: standin.requests('publish').length,
+			searches: standin.requests('search').length,
+			refused: standin.log.filter(({ refused }) => refused).length,
+			listeners: listeners().length,
+		}),
+		/** Writes `count` new matches at once to the one listener, and returns when it began. */
+		burst(count) {
+			const name = feeds.size > 0 ? '' : 'event: match\n';
+			const frames = Array.from({ length: count }, () => {
+				const id = `msg_01je${(++serial).toString(16).padStart(15, '0')}`;
+				return `${name}data: {"message_id":"${id}","score":0.8731,"seq":${serial}}\n\n`;
+			});
+			const bytes = Buffer.from(frames.join(''));
+			const at = Date.now();
+			listeners()[0].write(bytes);
+			return at;
+		},
+		async publishInOneSecond(count) {
+			const start = Date.now();
+			for (let i = 0; i < count; i++) {
+				standin.publish(`refund ${i}`);
+				await delay(start + (i * 1000) / count - Date.now());
+			}
+		},
+	};
+	process.on('message', async ([name, argument]) => process.send([await calls[name](argument)]));
+	process.on('disconnect', () => process.exit());
+	process.send('ready');
+}
+
+/** Returns `call(name, argument)`, for one call at a time, beside the addresses and `stop`. */
+async function startService() {
+	const child = fork(__filename, { execArgv: [] });
+	await once(child, 'message');
+	async function call(name, argument) {
+		child.send([name, argument]);
+		return (await once(child, 'message'))[0][0];
+	}
+	return { call, stop: () => child.disconnect(), ...(await call('addresses')) };
+}
+
+if (require.main === module) serve();
+
+module.exports = { startService };

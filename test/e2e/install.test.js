@@ -1,0 +1,62 @@
+const fs = require('node:fs');
+const path = require('node:path');
+const { pathToFileURL } = require('node:url');
+const { installTarball, npmInstall, pack, root, tempDir } = require('../support/n8n/package');
+const { run } = require('../support/n8n/programs');
+const { useN8n } = require('../support/n8n/scene');
+const { action } = require('../support/workflows');
+
+/** The steps of the editor's Community Nodes page. It takes another registry only with a licence. */
+async function installAsEditor(nodesDir, env) {
+	const cwd = path.join(nodesDir, 'node_modules/n8n-nodes-semantik');
+	fs.mkdirSync(cwd, { recursive: true });
+	await run('tar', ['-xzf', (await pack(nodesDir)).tarball, '-C', cwd, '--strip-components=1']);
+	const file = path.join(cwd, 'package.json');
+	const manifest = JSON.parse(fs.readFileSync(file));
+	for (const kind of ['dev', 'peer', 'optional']) delete manifest[`${kind}Dependencies`];
+	fs.writeFileSync(file, JSON.stringify(manifest));
+	const flags = [
+		'--bin-links=false',
+		'--install-strategy=shallow',
+		'--ignore-scripts',
+		'--no-package-lock',
+	];
+	await run('npm', ['install', ...flags], { cwd, env });
+}
+
+test('the tarball holds what runs, and no more', async () => {
+	const dir = tempDir('pack');
+	const { files } = await pack(dir);
+	fs.rmSync(dir, { recursive: true });
+	const runs = /^dist\/(credentials|nodes|icons)\/.*\.(js|node\.json|svg)$/;
+	expect(files.filter((file) => !runs.test(file))).toEqual([
+		'LICENSE',
+		'README.md',
+		'package.json',
+	]);
+});
+
+describe.each([
+	['the tarball', installTarball],
+	['a git URL', (nodesDir, env) => npmInstall(nodesDir, `git+${pathToFileURL(root)}`, env)],
+	["the editor's steps", installAsEditor],
+])('installed from %s', (_, install) => {
+	const scene = useN8n(() => ({ install }));
+
+	test('it brings its two dependencies, and no n8n-workflow', () => {
+		const manifests = fs.readdirSync(scene.n8n.nodesDir, { recursive: true });
+		const names = manifests.flatMap(
+			(file) => /node_modules\/([^/]+)\/package\.json$/.exec(file)?.[1] ?? [],
+		);
+		expect(names.sort()).toEqual(['eventsource-parser', 'n8n-nodes-semantik', 'undici']);
+	});
+
+	test('Publish, Search and the trigger run', async () => {
+		const id = await scene.listen();
+		const [{ message_id }] = (await scene.run(action({ text: 'refund' }))).output;
+		expect(
+			(await scene.run(action({ operation: 'search', about: 'refund' }))).output,
+		).toMatchObject([{ message_id }]);
+		expect(await scene.items(id, 1)).toMatchObject([{ message_id }]);
+	});
+});

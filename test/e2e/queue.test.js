@@ -1,0 +1,85 @@
+const { TINY } = require('../standin');
+const { startQueueServers } = require('../support/n8n/queueServers');
+const { useN8n } = require('../support/n8n/scene');
+const { end } = require('../support/n8n/server');
+const { delay, until } = require('../support/until');
+const { action } = require('../support/workflows');
+
+const LONG = { timeoutMs: 600_000, everyMs: 500 };
+let servers;
+let workers;
+const scene = useN8n(async () => (servers = await startQueueServers()));
+beforeAll(async () => (workers = [await scene.n8n.startWorker(), await scene.n8n.startWorker()]));
+afterAll(() => servers?.stop());
+
+/** Each execution publishes the id of its match, from a worker, into another namespace. */
+const listen = () =>
+	scene.listen(
+		{},
+		{ steps: [action({ textSource: 'field', textField: 'message_id', options: TINY })] },
+	);
+const handled = () =>
+	scene.standin.messages
+		.filter(({ namespace }) => namespace === TINY.namespace)
+		.map(({ text }) => text);
+const publish = (count) => Array.from({ length: count }, () => scene.standin.publish('refund'));
+
+test('1,000 matches, each sent three times, give 1,000 executions', async () => {
+	scene.standin.settings.repeat = 3;
+	const id = await listen();
+	const ids = publish(1000);
+	await until(async () => (await scene.n8n.count(id, 'success')) >= 1000, LONG);
+	await delay(3000);
+	expect([await scene.n8n.count(id, 'success'), await scene.n8n.count(id, 'error')]).toEqual([
+		1000, 0,
+	]);
+	expect(handled().sort()).toEqual(ids);
+});
+
+test('a restart of main opens one stream, and a match from before it does not run again', async () => {
+	const id = await listen();
+	const [before] = publish(1);
+	await scene.items(id, 1);
+	await scene.n8n.restart();
+	await scene.streams(1);
+	scene.standin.streams[0].match(before);
+	const [after] = publish(1);
+	await scene.items(id, 2);
+	await delay(15_000);
+	expect(handled()).toEqual([before, after]);
+	expect(scene.standin.requests('subscribe')).toHaveLength(2);
+});
+
+test('a killed worker fails the executions that it held, and stops nothing else', async () => {
+	const id = await listen();
+	scene.standin.settings.latencyMs = 100;
+	const ids = publish(200);
+	await until(() => handled().length >= 50, LONG);
+	await end(workers[0], 'SIGKILL');
+	const count = (status) => scene.n8n.count(id, status);
+	await until(
+		async () => (await count('running')) + (await count('new')) === 0 && handled().length >= 195,
+		LONG,
+	);
+	await delay(3000);
+
+	const failed = [
+		...(await scene.n8n.executions(id, 'error')),
+		...(await scene.n8n.executions(id, 'crashed')),
+	];
+	console.log(
+		await count('success'),
+		failed.map((f) => [
+			f.status,
+			f.error?.message,
+			f.error?.description,
+			Object.keys(f.runData ?? {}),
+		]),
+	);
+	expect((await count('success')) + failed.length).toBeGreaterThanOrEqual(200);
+	expect(ids.filter((each) => !handled().includes(each)).length).toBeLessThanOrEqual(failed.length);
+	expect(new Set(handled()).size).toBe(handled().length);
+	const [later] = publish(1);
+	await until(() => handled().includes(later), LONG);
+	expect(scene.standin.requests('subscribe')).toHaveLength(1);
+});
