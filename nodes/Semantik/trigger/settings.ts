@@ -105,6 +105,13 @@ export const triggerFields: INodeProperties[] = [
 		hint: 'Best effort. Makes billed searches.',
 		displayOptions: { show: { onDisconnect: ['reopen'] } },
 	},
+	{
+		displayName: 'A match is an ID and a score. For its text, add the option Include Content.',
+		name: 'contentNotice',
+		type: 'notice',
+		default: '',
+		displayOptions: { hide: { '/options.includeContent': [true] } },
+	},
 	optionsField([
 		{
 			displayName: 'Group',
