@@ -3,11 +3,13 @@ const { findOnPath } = require('./programs');
 
 /** Chromium, signed in to `n8n`, and unable to reach any other host. Returns `{ browser, page }`. */
 async function openEditor(n8n) {
-	const executablePath = process.env.CHROMIUM ?? findOnPath('chromium') ?? findOnPath('google-chrome');
-	if (!executablePath) throw new Error('Install chromium, or set CHROMIUM to the path of a Chrome.');
+	const executablePath =
+		process.env.CHROMIUM ?? findOnPath('chromium') ?? findOnPath('google-chrome');
+	if (!executablePath)
+		throw new Error('Install chromium, or set CHROMIUM to the path of a Chrome.');
 	const args = ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--no-proxy-server'];
 	const browser = await chromium.launch({ executablePath, args });
-	const context = await browser.newContext({ baseURL: n8n.url, viewport: { width: 1360, height: 900 } });
+	const context = await browser.newContext({ baseURL: n8n.url });
 	const page = await context.newPage();
 	await page.goto('/signin');
 	await page.locator('input[type=email]').fill(n8n.owner.email);
