@@ -8,6 +8,9 @@ const { root, tempDir } = require('./support/n8n/package');
 const [name, ...args] = process.argv.slice(2);
 const PROGRAMS = { demo: './demo/demo.js', bench: './bench/bench.js' };
 
+// `npm run` hands our .npmrc on to every npm that we start, and n8n's sqlite3 needs its script.
+delete process.env.npm_config_ignore_scripts;
+
 function step(command, commandArgs) {
 	// Set-up talks on stderr, so that `npm run -s bench -- --json` prints JSON alone.
 	const { status } = spawnSync(command, commandArgs, { cwd: root, stdio: ['ignore', 2, 2] });
@@ -19,8 +22,7 @@ function setUp() {
 		fs.statSync(path.join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 	if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
 		console.error('Installing dependencies');
-		// n8n-core's native modules are not used by the tests, and need no compiling.
-		step('npm', ['ci', '--ignore-scripts', '--include=dev']);
+		step('npm', ['ci', '--include=dev']);
 	}
 	step('npm', ['run', '--silent', 'build']);
 }

@@ -2,7 +2,9 @@
 // there in light and dark.
 const path = require('node:path');
 const { openEditor } = require('../support/n8n/browser');
+const { SLOW } = require('../support/n8n/editorApi');
 const { useN8n } = require('../support/n8n/scene');
+const { until } = require('../support/until');
 const { action, chain, MANUAL, trigger } = require('../support/workflows');
 
 const scene = useN8n();
@@ -34,6 +36,8 @@ async function openNode(definition, name) {
 }
 
 const shows = (text, within = page) => within.getByText(text).first().waitFor();
+const output = () => byId('output-panel').innerText();
+const outputShows = (pattern) => until(async () => pattern.test(await output()), SLOW);
 
 async function addOption(name) {
 	await byId('collection-parameter-add').last().click();
@@ -84,9 +88,9 @@ test('a new user finds the trigger, makes a credential, builds a query and sees 
 	);
 	standin.publish('Please refund the shipping fee');
 	standin.publish('I want a refund for the broken kettle', { metadata: { from: 'email' } });
-	await shows('I want a refund for the broken kettle', byId('output-panel'));
+	await outputShows(/I want a refund for the broken kettle/);
+	expect(await output()).not.toContain('shipping fee');
 	await pick('Schema');
-	expect(await byId('output-panel').innerText()).not.toContain('shipping fee');
 	await screenshot('trigger');
 });
 
@@ -94,11 +98,11 @@ test('Publish shows its receipt, and an error that names the field', async () =>
 	const metadata = { values: [{ name: 'from', value: 'email' }] };
 	await openNode(chain(MANUAL, action({ metadata })), 'Semantik');
 	await byId('node-execute-button').first().click();
-	await shows('Text is empty', byId('output-panel'));
+	await outputShows(/Text is empty/);
 	await screenshot('publish-refused');
 	await fill('text', 'I want a refund for the broken kettle');
 	await byId('node-execute-button').first().click();
-	await shows('msg_', byId('output-panel'));
+	await outputShows(/msg_/);
 	expect(scene.standin.messages).toMatchObject([{ metadata: { from: 'email' } }]);
 	await screenshot('publish');
 });
@@ -110,8 +114,8 @@ test('Search warns of a full page', async () => {
 	await openNode(chain(MANUAL, action({ operation: 'search', limit: 2 })), 'Semantik');
 	await fill('about', 'refunds');
 	await byId('node-execute-button').first().click();
-	await shows('The results fill the limit', byId('output-panel'));
-	expect(await byId('output-panel').innerText()).toContain('Refund my kettle');
+	await outputShows(/Refund my kettle/);
+	expect(await output()).toContain('The results fill the limit');
 	await screenshot('search');
 });
 
@@ -119,8 +123,8 @@ test('Validate shows where a query is wrong', async () => {
 	await openNode(chain(MANUAL, action({ resource: 'query', operation: 'validate' })), 'Semantik');
 	await fill('query', 'MATCH DISTANCE("refunds") AND');
 	await byId('node-execute-button').first().click();
-	await shows('diagnostics', byId('output-panel'));
-	expect(await byId('output-panel').innerText()).toMatch(/col\s*:\s*30/);
+	await outputShows(/diagnostics/);
+	expect(await output()).toMatch(/\bcol\W+30\b/);
 	await screenshot('validate');
 });
 

@@ -61,6 +61,23 @@ test('after a restart, Catch Up runs the downtime, and none of the ids that it c
 	expect(second.items).toMatchObject([{ message_id: during, recovered: true }]);
 });
 
+test('a main that leads again does not catch up on what another main ran', async () => {
+	const parameters = { onDisconnect: 'reopen', catchUp: true };
+	const first = await scene.listen(parameters);
+	await first.close();
+	const other = await scene.listen(parameters, afterRestart(first));
+	await scene.clock.skip(120_000);
+	scene.standin.publish('refund');
+	await until(() => other.ran.length);
+	await other.close();
+	const during = scene.standin.publish('refund');
+	stateOf(other).owner = stateOf(first).owner;
+	const takeOver = { like: first, staticData: other.saved, activation: 'leadershipChange' };
+	const again = await scene.listen(parameters, takeOver);
+	await scene.clock.skipSlowly(75_000);
+	expect(again.ran).toEqual([during]);
+});
+
 test.each([
 	['another trigger of the workflow', (first) => ({ like: first, ids: { node: 'other' } })],
 	['a copy of the workflow', (first) => ({ like: first, ids: { workflow: 'copy' } })],

@@ -47,13 +47,16 @@ export async function listenPublished(
 	// If n8n lost track of an earlier start of this node, it must not go on beside this one.
 	while (slot.close) await slot.close();
 
+	const mode = context.getActivationMode();
+	if (mode === 'leadershipChange' && slot.closedAt !== undefined) {
+		// Another main has run matches since this one did, and only the static data knows which.
+		Object.assign(slot, { memory: new Memory(owner, staticData.state), closedAt: undefined });
+	}
 	const { memory, closedAt } = slot;
 	const subject = subjectOf(settings);
 	const continues =
 		memory.subject === subject &&
-		(closedAt === undefined || context.getActivationMode() === 'leadershipChange'
-			? context.getActivationMode() !== 'activate'
-			: clock.now() - closedAt < CONTINUES_WITHIN_MS);
+		(closedAt === undefined ? mode !== 'activate' : clock.now() - closedAt < CONTINUES_WITHIN_MS);
 	// n8n notices an assignment to static data, and not a change in place.
 	const save = (): void => void (staticData.state = memory.toStored(clock.now()));
 	const closed = childController();

@@ -23,7 +23,10 @@ async function pack(dir) {
 /** `npm install SOURCE` in the folder where n8n looks for community nodes. */
 async function npmInstall(nodesDir, source, env) {
 	emptyProject(nodesDir, { name: 'installed-nodes', dependencies: {} });
-	await run('npm', ['install', '--prefer-offline', source], { cwd: nodesDir, env });
+	await run('npm', ['install', '--prefer-offline', '--loglevel=error', source], {
+		cwd: nodesDir,
+		env,
+	});
 }
 
 async function installTarball(nodesDir, env) {

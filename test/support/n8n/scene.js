@@ -58,7 +58,7 @@ function useN8n(options = () => ({})) {
 			for (const id of published.splice(0)) await scene.n8n.unpublish(id);
 			await scene.streams(0);
 		} finally {
-			await scene.standin.stop();
+			await scene.standin?.stop();
 		}
 	});
 	return scene;
