@@ -50,34 +50,23 @@ test('a restart of main opens one stream, and a match from before it does not ru
 	expect(scene.standin.requests('subscribe')).toHaveLength(2);
 });
 
-test('a killed worker fails the executions that it held, and stops nothing else', async () => {
+test('a killed worker stops nothing else, and the matches that it held are reported by id', async () => {
 	const id = await listen();
-	scene.standin.settings.latencyMs = 100;
-	const ids = publish(200);
-	await until(() => handled().length >= 50, LONG);
+	scene.standin.settings.latencyMs = 500;
+	const ids = publish(100);
+	await until(() => handled().length >= 30 && scene.standin.inFlight === 5, {
+		...LONG,
+		everyMs: 5,
+	});
 	await end(workers[0], 'SIGKILL');
-	const count = (status) => scene.n8n.count(id, status);
-	await until(
-		async () => (await count('running')) + (await count('new')) === 0 && handled().length >= 195,
-		LONG,
-	);
-	await delay(3000);
 
-	const failed = [
-		...(await scene.n8n.executions(id, 'error')),
-		...(await scene.n8n.executions(id, 'crashed')),
-	];
-	console.log(
-		await count('success'),
-		failed.map((f) => [
-			f.status,
-			f.error?.message,
-			f.error?.description,
-			Object.keys(f.runData ?? {}),
-		]),
-	);
-	expect((await count('success')) + failed.length).toBeGreaterThanOrEqual(200);
-	expect(ids.filter((each) => !handled().includes(each)).length).toBeLessThanOrEqual(failed.length);
+	const lost = await until(async () => {
+		const failures = await scene.n8n.executions(id, 'error');
+		const reported = failures.flatMap(({ error }) => error?.description?.match(/msg_\w+/g) ?? []);
+		return reported.length + (await scene.n8n.count(id, 'success')) >= 100 && reported;
+	}, LONG);
+	expect(lost.length).toBeLessThanOrEqual(5);
+	expect(ids.filter((each) => !handled().includes(each) && !lost.includes(each))).toEqual([]);
 	expect(new Set(handled()).size).toBe(handled().length);
 	const [later] = publish(1);
 	await until(() => handled().includes(later), LONG);

@@ -103,9 +103,12 @@ test.each([
 	expect(trigger.reports[0].description).toMatch(fix);
 });
 
-test('an execution that n8n could not start is reported with its id', async () => {
+test.each([
+	['could not start', (done, error) => done.reject(error)],
+	['lost', (done, error) => done.resolve({ data: { resultData: { error, runData: {} } } })],
+])('an execution that n8n %s is reported with its id', async (_, fail) => {
 	const onEmit = ([{ json }], done) =>
-		json.message_id === 'a' && !done.reject(new Error('disk full'));
+		json.message_id === 'a' && !fail(done, new Error('disk full'));
 	const trigger = await scene.listen({}, { onEmit });
 	stream().match('a', 'b');
 	await until(() => trigger.ran.length && trigger.reports.length);

@@ -9,6 +9,12 @@ import type { Host } from './subscription';
 const ASSUMED_EXECUTION_MS = 1000;
 const REPORT_KEY = 'semantik_report';
 
+/** When a worker dies, n8n stores a failure without its items, so only we can say which they were. */
+function throwIfLost(run: IRun | undefined): void {
+	const { error, lastNodeExecuted } = run?.data.resultData ?? {};
+	if (error && !lastNodeExecuted) throw error;
+}
+
 /** `beforeEmit` is the moment to write static data, which n8n saves on each emit. */
 export function triggerHost(
 	context: ITriggerFunctions,
@@ -24,7 +30,7 @@ export function triggerHost(
 		const done = tellsEnd ? context.helpers.createDeferredPromise<IRun>() : undefined;
 		beforeEmit();
 		context.emit(data, undefined, done);
-		await (done?.promise ?? sleep(clock, ASSUMED_EXECUTION_MS, closed)).catch(
+		await (done?.promise.then(throwIfLost) ?? sleep(clock, ASSUMED_EXECUTION_MS, closed)).catch(
 			async (error: Error) => {
 				// A cancelled execution did start, and the list of executions shows it.
 				if (/Cancelled/.test(error.name + error.constructor.name)) return;

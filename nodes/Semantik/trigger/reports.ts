@@ -85,7 +85,7 @@ export const stalled = (waiting: number, stallMs: number, strict: boolean): Sema
 export const notFinished = (tally: Tally, error: unknown): SemantikError =>
 	report(
 		`n8n could not run ${counted(tally.amount)} from Semantik`,
-		`n8n said: ${errorText(error)}. Use Search to find them. ${idList(tally)}`,
+		`n8n said: "${errorText(error)}" They may have run in part. Use Search to find them. ${idList(tally)}`,
 	);
 
 export const leftInQueue = (ids: string[]): SemantikError =>
