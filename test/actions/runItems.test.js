@@ -21,7 +21,10 @@ test('requests overlap up to Concurrency, on kept connections, and the output ke
 	await until(() => scene.standin.sockets.size === 0);
 });
 
-test('a parameter is evaluated once, or once an item if it holds an expression', async () => {
+test.each([
+	['={{ $json.text.trim() }}', 10],
+	['={{ $json.text }}', 1],
+])('for 10 items n8n evaluates %s %d times, and a constant once', async (text, times) => {
 	const evaluate = jest.spyOn(ExecuteContext.prototype, 'getCredentials');
 	const paths = [];
 	evaluate.mockImplementationOnce(function (type) {
@@ -30,13 +33,27 @@ test('a parameter is evaluated once, or once an item if it holds an expression',
 		return this.getCredentials(type);
 	});
 	const metadata = { values: [{ name: 'by', value: 'us' }] };
-	await scene.publish({ text: '={{ $json.text }}', metadata }, { items: rows(10) });
+	await scene.publish({ text, metadata }, { items: rows(10) });
 	evaluate.mockRestore();
 	const others = paths.filter((path) => path !== 'text');
-	expect(paths.length - others.length).toBe(10);
+	expect(paths.length - others.length).toBe(times);
 	expect(others).toContain('metadata.values.0.value');
 	expect(others).toEqual([...new Set(others)]);
 });
+
+test.each(['$json.a.b', "$json['a.b']", '$json["a"].b', '$json.a[0]', '$json.a.length'])(
+	'a dragged %s gives what n8n would have evaluated',
+	async (field) => {
+		const values = ['x', ' é\n', '={{ 1 }}', '', 5, true, null, undefined, ['x'], new Date(0)];
+		const items = values.flatMap((b) => [{ a: { b }, 'a.b': 'flat' }, { a: [b] }, { a: b }]);
+		const outcome = async (text) => {
+			const { output } = await scene.publish({ text }, { items, onError: 'continueRegularOutput' });
+			expect(output).toHaveLength(items.length);
+			return output.map((item) => item.error ?? textOf(item));
+		};
+		expect(await outcome(`={{ ${field} }}`)).toEqual(await outcome(`={{ (${field}) }}`));
+	},
+);
 
 describe('when an item fails', () => {
 	const oneBad = [{ text: 'a' }, { text: '' }, { text: 'c' }];

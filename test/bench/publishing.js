@@ -61,12 +61,13 @@ module.exports = async function publishing({ n8n, service, credentials }) {
 	};
 
 	await inTurn(
-		{ 'warm-up': timed(ours(), 2000), 'warm-up of the peer': timed(peer('text'), 500) },
+		{ 'warm-up': timed(ours(), 10_000), 'warm-up of the peer': timed(peer('text'), 2000) },
 		1,
 	);
 	const texts = await inTurn({
 		'named field': timed(ours(), 5000),
 		expression: timed(action({ text: '={{ $json.text }}' }), 5000),
+		'computed expression': timed(action({ text: '={{ $json.text.trim() }}' }), 5000),
 		...peers('text', 5000),
 	});
 	const latency = await inTurn({
@@ -93,6 +94,7 @@ module.exports = async function publishing({ n8n, service, credentials }) {
 			results: [
 				atLeast('named field / best peer', overBestPeer(texts, 'named field'), 10),
 				atLeast('expression / best peer', overBestPeer(texts, 'expression'), 2),
+				atLeast('computed expression / best peer', overBestPeer(texts, 'computed expression'), 2),
 			],
 		},
 		{

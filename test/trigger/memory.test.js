@@ -1,4 +1,5 @@
 const { SeenIds } = require('../../dist/nodes/Semantik/trigger/seenIds');
+const { seeded } = require('../support/random');
 const { useScene } = require('../support/scene');
 const { afterRestart, testRun } = require('../support/triggers');
 const { until } = require('../support/until');
@@ -16,15 +17,31 @@ async function send(trigger, ...matches) {
 }
 const BATCHES = { options: { batchSize: 1000, batchWait: 0.01, maxInFlight: 1 } };
 
-test('the window holds the last 100,000 ids, and no more', () => {
+test.each([
+	['from its start', undefined],
+	['when its count wraps', 2 ** 32 - 200_000],
+])('the window agrees with a plain list of the last 131,072 ids, %s', (_, serial) => {
+	const { below } = seeded(7);
+	const seen = Object.assign(new SeenIds(), serial && { serial });
+	const addedAt = new Map();
+	const wrong = [];
+	for (let added = 0; added < 400_000;) {
+		const id = `msg_${below(300_000)}`;
+		if (below(100) === 0) {
+			seen.forget([id]);
+			addedAt.delete(id);
+		}
+		const isNew = !(added - addedAt.get(id) <= 131_072);
+		if (seen.add(id) !== isNew) wrong.push(id);
+		if (isNew) addedAt.set(id, added++);
+	}
+	expect(wrong).toEqual([]);
+});
+
+test('two ids with one hash are told apart', () => {
 	const seen = new SeenIds();
-	for (const id of ids(250_000)) seen.add(id);
-	expect(
-		ids(250_000)
-			.slice(-100_000)
-			.filter((id) => seen.add(id)),
-	).toEqual([]);
-	expect(seen.add('msg_0')).toBe(true);
+	expect(['costarring', 'liquid', 'liquid'].map((id) => seen.add(id))).toEqual([true, true, false]);
+	expect(new Set(seen.hashes).size).toBe(2);
 });
 
 test('the large window survives a re-publish', async () => {

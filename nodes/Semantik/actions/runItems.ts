@@ -46,7 +46,11 @@ export async function runItems(
 ): Promise<INodeExecutionData[]> {
 	const node = context.getNode();
 	const items = context.getInputData();
-	const parameters = new Parameters(node, (path, item) => context.getNodeParameter(path, item));
+	const parameters = new Parameters(
+		node,
+		(path, item) => context.getNodeParameter(path, item),
+		items,
+	);
 	// `life` ends the requests in flight. `starting` only keeps new ones from starting, so that after
 	// a failure those in flight finish, and the error can say what became of them.
 	const life = childController(context.getExecutionCancelSignal());

@@ -1,21 +1,11 @@
 import type { IDataObject } from 'n8n-workflow';
 import { excerpt, inputError, type SemantikError } from '../api/errors';
+import { stepsOf, valueAt } from './paths';
 import { isBlank } from './values';
 
-/** A step of `a.b`, `a[0]` or `a["b c"]`, which is how the editor writes a dragged field. */
-const STEP = /\[(["'])(.*?)\1\]|[^.[\]]+/g;
-
 /** The field with exactly this name, or else the one at this path. */
-export function pickField(json: IDataObject, name: string): unknown {
-	if (Object.hasOwn(json, name)) return json[name];
-	let value: unknown = json;
-	for (const [step, , quoted] of name.matchAll(STEP)) {
-		const key = quoted ?? step;
-		if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return undefined;
-		value = Reflect.get(value, key);
-	}
-	return value;
-}
+export const pickField = (json: IDataObject, name: string): unknown =>
+	Object.hasOwn(json, name) ? json[name] : valueAt(json, stepsOf(name));
 
 export const noSuchField = (label: string, name: string, json: IDataObject): SemantikError =>
 	inputError(

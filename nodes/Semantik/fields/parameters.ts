@@ -1,27 +1,43 @@
-import type { INode } from 'n8n-workflow';
-import { isObject } from '../api/json';
+import type { INode, INodeExecutionData } from 'n8n-workflow';
+import { stepsOf, valueAt } from './paths';
 
 const holdsExpression = (value: unknown): boolean =>
 	typeof value === 'string'
 		? value.startsWith('=') && value.includes('{{')
 		: typeof value === 'object' && value !== null && Object.values(value).some(holdsExpression);
 
+/** What dragging an input field into a parameter writes: `{{ $json.a.b }}` or `{{ $json['a b'] }}`. */
+const DRAGGED =
+	/^=\{\{ *\$json((?:\.[a-z_]\w*|\[(?:0|[1-9]\d*|'[^'\\{}]*'|"[^"\\{}]*")\])+) *\}\}$/i;
+
+interface Known {
+	expression: boolean;
+	value?: unknown;
+	/** The steps to the input field, if the expression does no more than name one. */
+	steps?: string[];
+}
+
 /**
  * A node's parameters by dotted path, such as `options.ack`. An evaluation costs more than a
- * request, so a parameter without an expression is evaluated once for all items.
+ * request, so a parameter without an expression is evaluated once for all items, and the text of
+ * a dragged field is read straight from `items`.
  */
 export class Parameters {
-	private readonly known = new Map<string, { expression: boolean; value?: unknown }>();
+	private readonly known = new Map<string, Known>();
 
 	constructor(
 		private readonly node: INode,
 		private readonly evaluate: (path: string, item: number) => unknown,
+		private readonly items: INodeExecutionData[] = [],
 	) {}
 
 	/** Nothing if the parameter is not set, or if its expression gave nothing. */
 	get(path: string, item = 0): unknown {
-		const { expression, value } = this.lookUp(path);
-		return expression ? this.evaluate(path, item) : value;
+		const { expression, value, steps } = this.lookUp(path);
+		if (!expression) return value;
+		// The first item is left to n8n. In a tool call it is the only one, and `$json` is not it.
+		const field = steps && item > 0 ? valueAt(this.items[item].json, steps) : undefined;
+		return typeof field === 'string' ? field : this.evaluate(path, item);
 	}
 
 	isExpression(path: string): boolean {
@@ -42,22 +58,18 @@ export class Parameters {
 	}
 
 	private saved(path: string): unknown {
-		return path
-			.split('.')
-			.reduce<unknown>(
-				(parent, key) =>
-					isObject(parent) || Array.isArray(parent) ? Reflect.get(parent, key) : undefined,
-				this.node.parameters,
-			);
+		return valueAt(this.node.parameters, path.split('.'));
 	}
 
-	private lookUp(path: string): { expression: boolean; value?: unknown } {
+	private lookUp(path: string): Known {
 		let entry = this.known.get(path);
 		if (!entry) {
 			const saved = this.saved(path);
 			const expression = holdsExpression(saved);
 			const constant = !expression && saved !== undefined;
-			entry = { expression, value: constant ? this.evaluate(path, 0) : undefined };
+			const dragged = typeof saved === 'string' ? DRAGGED.exec(saved)?.[1] : undefined;
+			const value = constant ? this.evaluate(path, 0) : undefined;
+			entry = { expression, value, steps: dragged ? stepsOf(dragged) : undefined };
 			this.known.set(path, entry);
 		}
 		return entry;

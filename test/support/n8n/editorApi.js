@@ -20,8 +20,10 @@ class EditorApi {
 			body: body && JSON.stringify(body),
 		});
 		const text = await response.text();
-		if (!response.ok)
-			throw new Error(`${method} ${route}: ${response.status} ${text.slice(0, 600)}`);
+		if (!response.ok) {
+			const error = new Error(`${method} ${route}: ${response.status} ${text.slice(0, 600)}`);
+			throw Object.assign(error, { status: response.status });
+		}
 		this.cookie ??= response.headers.get('set-cookie')?.split(';')[0];
 		return JSON.parse(text).data;
 	}
@@ -89,9 +91,12 @@ class EditorApi {
 
 	async finished(executionId) {
 		const ended = async () => {
-			const execution = await this.execution(executionId);
+			// n8n answers 503 for a while after a node has stalled it.
+			const execution = await this.execution(executionId).catch((error) => {
+				if (error.status !== 503) throw error;
+			});
 			// n8n 1.123 stores the status a moment before the data.
-			return !['new', 'running'].includes(execution.status) && execution.runData && execution;
+			return execution?.runData && !['new', 'running'].includes(execution.status) && execution;
 		};
 		return await until(ended, SLOW);
 	}
