@@ -112,9 +112,9 @@ module.exports = async function publishing({ n8n, service, credentials }) {
 		{
 			work: 'publish 2,000 against a cap of 200 a second',
 			figures: capped,
-			// The first 200 pass at once, so the cap allows the job in 9 s.
+			// At the cap's pace the job takes 10 s. A full bucket lets 200 more pass at once.
 			results: Object.entries(capped).flatMap(([name, { ms, refusedShare }]) => [
-				atLeast(`share of the ${name}`, 9000 / ms.median, 0.9),
+				atLeast(`share of the ${name}`, (name.endsWith('evenly') ? 9000 : 10_000) / ms.median, 0.9),
 				atMost('share of requests refused', refusedShare.median, 0.05),
 			]),
 		},

@@ -5,6 +5,7 @@ const http = require('node:http');
 const https = require('node:https');
 const { setTimeout: delay } = require('node:timers/promises');
 const { Access } = require('./access');
+const { RateLimit } = require('./rateLimit');
 const { check, Refusal } = require('./refusal');
 const { checkPublish, checkQuery, checkTarget, decode, ENDPOINTS } = require('./requests');
 const { lint } = require('./semql');
@@ -45,11 +46,11 @@ class StandIn {
 	connections = 0;
 	inFlight = 0;
 	mostInFlight = 0;
-	allowance = { left: Infinity, at: 0 };
 
 	constructor({ tls, ...settings }) {
 		this.settings = { ...DEFAULTS, ...settings };
 		this.access = new Access(this.settings);
+		this.rateLimit = new RateLimit(this.settings);
 		this.store = new Store(this.settings);
 		this.subscriptions = new Streams(this.settings);
 		this.apiKey = this.access.addApiKey();
@@ -179,7 +180,7 @@ class StandIn {
 			'unsupported_media_type',
 		);
 		if (endpoint !== 'lint') this.access.authorize(request.headers.authorization);
-		this.checkRate();
+		this.rateLimit.check();
 		const body = decode(endpoint, raw);
 		if (this.settings.keepBodies) entry.body = body;
 		if (endpoint === 'lint') {
@@ -201,23 +202,6 @@ class StandIn {
 		const { message, isNew } = this.store.publish(body);
 		if (isNew) this.subscriptions.deliver(message);
 		return message;
-	}
-
-	checkRate() {
-		const { rateLimit, rateLimiter, now } = this.settings;
-		if (!rateLimit) return;
-		const time = rateLimiter === 'window' ? now() - (now() % 1000) : now();
-		const left = Math.min(
-			rateLimit,
-			this.allowance.left + ((time - this.allowance.at) * rateLimit) / 1000,
-		);
-		this.allowance = { left: left < 1 ? left : left - 1, at: time };
-		if (left >= 1) return;
-		const waitMs = rateLimiter === 'window' ? time + 1000 - now() : ((1 - left) * 1000) / rateLimit;
-		throw new Refusal('rate_limited', 'too fast', {
-			retryAfterMs: Math.ceil(waitMs),
-			platform: true,
-		});
 	}
 }
 

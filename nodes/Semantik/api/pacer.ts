@@ -33,7 +33,7 @@ export class Pacer {
 			const now = this.clock.now();
 			const seconds = Math.max(0, now - this.resumeAt) / 1000;
 			const rate = this.perSecond * (1 + 0.03 * seconds) * 2 ** Math.max(0, seconds - HOLD_S);
-			this.nextSlot = Math.max(this.nextSlot, now - SLACK_MS) + 1000 / rate;
+			this.nextSlot = Math.max(this.nextSlot, this.resumeAt, now - SLACK_MS) + 1000 / rate;
 		});
 		await this.line;
 	}
@@ -43,11 +43,12 @@ export class Pacer {
 		const now = this.clock.now();
 		this.resumeAt = Math.max(this.resumeAt, now + waitMs);
 		if (round !== this.round) return;
-		const seconds = Math.max(1, (now - this.roundStart.at) / 1000);
+		// A round lasts until its wait is over: that is the time that the service asks for its requests.
+		const seconds = Math.max(1, (this.resumeAt - this.roundStart.at) / 1000);
 		const allowed = (this.passed - this.roundStart.passed) / seconds;
-		const floor = this.round === 0 ? FIRST_FLOOR_PER_S : this.perSecond * 0.75;
+		const floor = this.round === 0 ? FIRST_FLOOR_PER_S : this.perSecond * 0.9;
 		this.perSecond = Math.max(0.95 * allowed, floor, LOWEST_PER_S);
-		this.roundStart = { at: now, passed: this.passed };
+		this.roundStart = { at: this.resumeAt, passed: this.passed };
 		this.round++;
 	}
 

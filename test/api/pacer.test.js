@@ -1,0 +1,74 @@
+// The pace under a rate limit, in simulated time, so that no result depends on the machine.
+const { SemantikError } = require('../../dist/nodes/Semantik/api/errors');
+const { REQUEST_RETRY, Retrier } = require('../../dist/nodes/Semantik/api/retry');
+const { RateLimit } = require('../standin/rateLimit');
+const { seeded } = require('../support/random');
+
+/** Sends `count` requests, 16 at a time. Timers fire up to 3 ms late, as they do in a busy n8n. */
+async function send(count, settings, { startAt = 0, latencyMs = 2, meanwhile } = {}) {
+	const { below } = seeded(startAt + 1);
+	const timers = [];
+	let time = startAt;
+	const clock = {
+		now: () => time,
+		after(ms, fire) {
+			timers.push({ at: time + Math.ceil(ms) + below(4), fire });
+			return () => {};
+		},
+	};
+	const travel = () => new Promise((arrive) => clock.after(latencyMs / 2, arrive));
+	const limit = new RateLimit(Object.assign(settings, { now: clock.now }));
+	const retrier = new Retrier(clock, new AbortController().signal);
+	let [started, refused] = [0, 0];
+	async function attempt() {
+		await travel();
+		meanwhile?.(time - startAt);
+		try {
+			limit.check();
+		} catch ({ retryAfterMs }) {
+			refused++;
+			throw new SemantikError('rate_limited', { retry: 'yes', status: 429, retryAfterMs });
+		} finally {
+			await travel();
+		}
+	}
+	const all = Promise.all(
+		Array.from({ length: 16 }, async () => {
+			while (started++ < count) await retrier.run(REQUEST_RETRY, attempt);
+		}),
+	);
+	for (await new Promise(setImmediate); timers.length > 0; await new Promise(setImmediate)) {
+		const next = timers.sort((a, b) => a.at - b.at).shift();
+		time = next.at;
+		next.fire();
+	}
+	await all;
+	return { seconds: (time - startAt) / 1000, refusedShare: refused / (count + refused) };
+}
+
+describe.each(['bucket', 'window'])('against a %s rate limit', (rateLimiter) => {
+	test.each([
+		[200, 2000, 0, 2],
+		[200, 2000, 300, 2],
+		[200, 2000, 600, 20],
+		[200, 2000, 950, 2],
+		[200, 2000, 800, 50],
+		[200, 10_000, 100, 2],
+		[20, 1000, 500, 2],
+	])(
+		'of %i a second, %i requests use 95%% of it with under 5%% refused (from %i ms, latency %i ms)',
+		async (rateLimit, count, startAt, latencyMs) => {
+			const sent = await send(count, { rateLimit, rateLimiter }, { startAt, latencyMs });
+			// A full bucket lets a second's worth pass on top of its rate.
+			const atTheCap = count / rateLimit - (rateLimiter === 'bucket' ? 1 : 0);
+			expect(atTheCap / sent.seconds).toBeGreaterThan(0.95);
+			expect(sent.refusedShare).toBeLessThan(0.05);
+		},
+	);
+
+	test('that is lifted, the pace recovers within seconds', async () => {
+		const settings = { rateLimit: 20, rateLimiter };
+		const meanwhile = (ms) => ms > 5000 && (settings.rateLimit = 0);
+		expect((await send(5000, settings, { meanwhile })).seconds).toBeLessThan(20);
+	});
+});
