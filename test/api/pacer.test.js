@@ -4,8 +4,11 @@ const { REQUEST_RETRY, Retrier } = require('../../dist/nodes/Semantik/api/retry'
 const { RateLimit } = require('../standin/rateLimit');
 const { seeded } = require('../support/random');
 
-/** Sends `count` requests, 16 at a time. Timers fire up to 3 ms late, as they do in a busy n8n. */
-async function send(count, settings, { startAt = 0, latencyMs = 2, meanwhile } = {}) {
+/**
+ * Sends `count` requests, 16 at a time, when others have just `spent` some of the allowance. Timers
+ * fire up to 3 ms late, as they do in a busy n8n.
+ */
+async function send(count, settings, { startAt = 0, latencyMs = 2, spent = 0, meanwhile } = {}) {
 	const { below } = seeded(startAt + 1);
 	const timers = [];
 	let time = startAt;
@@ -18,6 +21,7 @@ async function send(count, settings, { startAt = 0, latencyMs = 2, meanwhile } =
 	};
 	const travel = () => new Promise((arrive) => clock.after(latencyMs / 2, arrive));
 	const limit = new RateLimit(Object.assign(settings, { now: clock.now }));
+	for (let i = 0; i < spent; i++) limit.check();
 	const retrier = new Retrier(clock, new AbortController().signal);
 	let [started, refused] = [0, 0];
 	async function attempt() {
@@ -62,6 +66,25 @@ describe.each(['bucket', 'window'])('against a %s rate limit', (rateLimiter) => 
 			// A full bucket lets a second's worth pass on top of its rate.
 			const atTheCap = count / rateLimit - (rateLimiter === 'bucket' ? 1 : 0);
 			expect(atTheCap / sent.seconds).toBeGreaterThan(0.95);
+			expect(sent.refusedShare).toBeLessThan(0.05);
+		},
+	);
+
+	test.each([
+		[200, 2000, 200, 0, 2],
+		[200, 2000, 200, 700, 20],
+		[200, 2000, 150, 300, 2],
+		[200, 2000, 150, 600, 10],
+		[200, 2000, 100, 100, 50],
+		[1000, 10_000, 1000, 500, 2],
+		[20, 1000, 20, 500, 2],
+	])(
+		'of %i a second, %i requests find the pace though %i were just spent (from %i ms, latency %i ms)',
+		async (rateLimit, count, spent, startAt, latencyMs) => {
+			const sent = await send(count, { rateLimit, rateLimiter }, { startAt, latencyMs, spent });
+			// What was spent of a window comes back only with the next one.
+			const waitS = rateLimiter === 'window' ? 1 - startAt / 1000 : 0;
+			expect((count / rateLimit + waitS) / sent.seconds).toBeGreaterThan(0.93);
 			expect(sent.refusedShare).toBeLessThan(0.05);
 		},
 	);

@@ -83,7 +83,7 @@ module.exports = async function bursts({ n8n, service, credentials }) {
 	const ours = (options) => trigger({ about: 'refund', options });
 	const peer = node('Peer', 'n8n-nodes-base.sseTrigger', { url: `${service.sideUrl}/feed` });
 
-	await service.call('reset');
+	await service.call('reset', {});
 	const small = await inTurn({
 		'SSE Trigger': burst(peer, 200, { restart: true }),
 		'Semantik Trigger': burst(ours(), 200, { restart: true }),

@@ -81,6 +81,11 @@ module.exports = async function publishing({ n8n, service, credentials }) {
 	const capped = await inTurn({
 		'cap that refills evenly': timed(ours(), 2000, { rateLimit: 200, rateLimiter: 'bucket' }),
 		'cap that refills each second': timed(ours(), 2000, { rateLimit: 200, rateLimiter: 'window' }),
+		'cap that others have just used up': timed(ours(), 2000, {
+			rateLimit: 200,
+			rateLimiter: 'window',
+			spent: 200,
+		}),
 	});
 	const scale = await inTurn({
 		'5,000 items': timed(ours(), 5000),

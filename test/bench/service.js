@@ -4,6 +4,7 @@ const { fork } = require('node:child_process');
 const { once } = require('node:events');
 const http = require('node:http');
 const { StandIn } = require('../standin');
+const { RateLimit } = require('../standin/rateLimit');
 const { seeded } = require('../support/random');
 const { delay } = require('../support/until');
 
@@ -41,8 +42,11 @@ async function serve() {
 			credential: standin.credential,
 			sideUrl: `http://127.0.0.1:${side.address().port}`,
 		}),
-		reset(settings) {
+		/** Starts afresh, with `spent` requests of the rate limit's allowance just used by others. */
+		reset({ spent = 0, ...settings }) {
 			Object.assign(standin.settings, SETTINGS, settings);
+			standin.rateLimit = new RateLimit(standin.settings);
+			for (let i = 0; i < spent; i++) standin.rateLimit.check();
 			standin.log.length = standin.messages.length = 0;
 			standin.store.keys.clear();
 		},

@@ -51,7 +51,7 @@ export class Retrier {
 			let failure: unknown;
 			try {
 				const result = await attempt();
-				pacer.passed++;
+				pacer.succeeded();
 				return result;
 			} catch (error) {
 				failure = error;
