@@ -117,9 +117,13 @@ module.exports = async function publishing({ n8n, service, credentials }) {
 		{
 			work: 'publish 2,000 against a cap of 200 a second',
 			figures: capped,
-			// At the cap's pace the job takes 10 s. A full bucket lets 200 more pass at once.
+			// At the cap's pace the job takes 10 s. An unused allowance lets the first 200 pass at once.
 			results: Object.entries(capped).flatMap(([name, { ms, refusedShare }]) => [
-				atLeast(`share of the ${name}`, (name.endsWith('evenly') ? 9000 : 10_000) / ms.median, 0.9),
+				atLeast(
+					`share of the ${name}`,
+					(name.endsWith('used up') ? 10_000 : 9000) / ms.median,
+					0.9,
+				),
 				atMost('share of requests refused', refusedShare.median, 0.05),
 			]),
 		},
