@@ -15,6 +15,28 @@ const except = (rule, file) => ({
 	rules: { [`@n8n/community-nodes/${rule}`]: 'off' },
 });
 
+// A folder may import from those after it, and never from one before it or beside it.
+const LAYERS = [['actions', 'trigger'], ['fields'], ['host'], ['api']];
+
+const importDirection = LAYERS.flatMap((layer, index) =>
+	layer.map((folder) => {
+		const barred = LAYERS.slice(0, index + 1)
+			.flat()
+			.filter((other) => other !== folder);
+		const patterns = [
+			{
+				regex: `^\\.\\.?/(.*/)?((${[...barred, 'credentials'].join('|')})(/|$)|\\w+\\.node$)`,
+				message: `Imports point one way: node, ${LAYERS.map((each) => each.join(' or ')).join(', ')}.`,
+			},
+			...(folder === 'api' ? [{ regex: '^@?n8n', message: 'api/ knows nothing of n8n.' }] : []),
+		];
+		return {
+			files: [`nodes/Semantik/${folder}/**/*.ts`],
+			rules: { 'no-restricted-imports': ['error', { patterns }] },
+		};
+	}),
+);
+
 export default typescript.config(
 	{ ignores: ['dist'] },
 	{
@@ -33,6 +55,7 @@ export default typescript.config(
 			'@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
 		},
 	},
+	...importDirection,
 	{ files: ['package.json'], languageOptions: { parser: typescript.parser } },
 	{ ...community.configs.recommended, files: ['**/*.ts', 'package.json'] },
 	// What keeps the package out of n8n Cloud. docs/operations.md gives the reason for each.

@@ -5,7 +5,8 @@ import type {
 	IHttpRequestOptions,
 	INodeProperties,
 } from 'n8n-workflow';
-import { serviceFields, toApiKey } from '../nodes/Semantik/fields/account';
+import { serviceEntries } from '../nodes/Semantik/fields/connection';
+import { toApiKey } from '../nodes/Semantik/host/account';
 
 export class SemantikApi implements ICredentialType {
 	name = 'semantikApi';
@@ -26,7 +27,7 @@ export class SemantikApi implements ICredentialType {
 			required: true,
 			description: 'From the Noetive dashboard. It starts with keya_.',
 		},
-		...serviceFields,
+		...serviceEntries,
 	];
 
 	/** For the HTTP Request node. */

@@ -9,8 +9,10 @@ import type {
 } from 'n8n-workflow';
 import { exchange } from '../nodes/Semantik/api/auth';
 import { systemClock } from '../nodes/Semantik/api/clock';
-import { serviceFields, toClientKey } from '../nodes/Semantik/fields/account';
-import { postThroughHttpRequest } from '../nodes/Semantik/fields/hostPost';
+import { serviceEntries } from '../nodes/Semantik/fields/connection';
+import { toClientKey } from '../nodes/Semantik/host/account';
+import { postThroughHttpRequest } from '../nodes/Semantik/host/hostPost';
+import { errorText } from '../nodes/Semantik/host/problem';
 
 export class SemantikClientKeyApi implements ICredentialType {
 	name = 'semantikClientKeyApi';
@@ -47,7 +49,7 @@ export class SemantikClientKeyApi implements ICredentialType {
 			required: true,
 			description: 'The whole PEM file of an Ed25519 or P-256 key. Its line breaks may be lost.',
 		},
-		...serviceFields,
+		...serviceEntries,
 		{
 			displayName: 'Token URL',
 			name: 'tokenUrl',
@@ -74,7 +76,9 @@ export class SemantikClientKeyApi implements ICredentialType {
 			toClientKey(credential),
 			postThroughHttpRequest(this),
 			systemClock,
-		);
+		).catch((error: unknown) => {
+			throw new Error(errorText(error, 'credential'));
+		});
 		return { accessToken: token.value };
 	}
 

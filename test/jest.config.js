@@ -1,16 +1,15 @@
 const suite = process.env.SEMANTIK_SUITE ?? 'quick';
 
+// Any test file runs in one of the first two suites, unless it is named for one of the others.
+const OWN_SUITE = '<rootDir>/e2e/(editor|install|queue)\\.test\\.js';
 const FILES = {
-	quick: ['{actions,api,fields,trigger,contract,compat}/*.test.js'],
-	live: ['contract/*.test.js'],
-	e2e: ['e2e/{delivery,actions,examples,network}.test.js'],
-	editor: ['e2e/editor.test.js'],
-	install: ['e2e/install.test.js'],
-	queue: ['e2e/queue.test.js'],
+	quick: { testMatch: ['<rootDir>/**/*.test.js'], testPathIgnorePatterns: ['<rootDir>/e2e/'] },
+	e2e: { testMatch: ['<rootDir>/e2e/**/*.test.js'], testPathIgnorePatterns: [OWN_SUITE] },
+	live: { testMatch: ['<rootDir>/contract/**/*.test.js'] },
 };
 
 module.exports = {
-	testMatch: FILES[suite].map((pattern) => `<rootDir>/${pattern}`),
+	...(FILES[suite] ?? { testMatch: [`<rootDir>/e2e/${suite}.test.js`] }),
 	// Tests load the compiled package, as n8n does.
 	transform: {},
 	// One real n8n at a time.

@@ -9,18 +9,20 @@ import {
 	type ITriggerResponse,
 } from 'n8n-workflow';
 import { systemClock, type Clock } from './api/clock';
-import { testCredential } from './fields/credentialTest';
-import { toNodeError } from './fields/nodeError';
-import { Parameters } from './fields/parameters';
+import { testCredential } from './host/credentialTest';
+import { toNodeError } from './host/nodeError';
+import { Parameters } from './host/parameters';
 import { carriedReport } from './trigger/host';
 import { listenPublished } from './trigger/published';
-import { triggerFields } from './trigger/settings';
+import { buildForm, VERSIONS } from './fields/form';
+import { explain } from './host/problem';
+import { triggerForm } from './trigger/form';
 import { listenOnce } from './trigger/testRun';
 
 const failAs =
 	(node: INode) =>
 	(error: unknown): never => {
-		throw toNodeError(node, error);
+		throw toNodeError(node, explain(error, 'trigger'));
 	};
 
 export class SemantikTrigger implements INodeType {
@@ -29,7 +31,7 @@ export class SemantikTrigger implements INodeType {
 		name: 'semantikTrigger',
 		icon: { light: 'file:../../icons/semantik.svg', dark: 'file:../../icons/semantik.dark.svg' },
 		group: ['trigger'],
-		version: 1,
+		version: VERSIONS,
 		subtitle: '={{ $parameter.queryMode === "semql" ? "SemQL query" : $parameter.about }}',
 		description: 'Starts the workflow when a message about your topic is published to Semantik',
 		eventTriggerDescription: 'Publish a matching message to Semantik now',
@@ -51,7 +53,7 @@ export class SemantikTrigger implements INodeType {
 				displayOptions: { show: { authentication: ['clientKey'] } },
 			},
 		],
-		properties: triggerFields,
+		properties: buildForm(triggerForm),
 	};
 
 	methods = { credentialTest: { testCredential } };

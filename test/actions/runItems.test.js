@@ -128,3 +128,13 @@ test.each(['bucket', 'window'])(
 		expect(scene.standin.log.filter(({ refused }) => refused).length).toBeLessThan(90);
 	},
 );
+
+test.each([{ operation: '__CUSTOM_API_CALL__' }, { resource: '__CUSTOM_API_CALL__' }])(
+	'%j, which n8n adds to the menus, says what to use in its place',
+	async (parameters) => {
+		expect((await scene.publish(parameters)).error).toMatchObject({
+			message: 'This node has no operation "Custom API Call"',
+			description: expect.stringMatching(/Publish, Search, Validate.*HTTP Request node/),
+		});
+	},
+);

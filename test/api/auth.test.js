@@ -86,3 +86,18 @@ test.each([
 	expect(error.message).toBe(message);
 	expect(stored).not.toContain(privateKey.split('\n')[1]);
 });
+
+test('items that share a failed exchange each count their own tries', async () => {
+	scene.standin.intercept('token', (r) => r.writeHead(502, { 'retry-after': '0.001' }).end(), 99);
+	const { output } = await scene.publish(
+		{ authentication, text: 'a' },
+		{
+			credential: scene.standin.clientKeyCredential(),
+			items: Array(4).fill({}),
+			onError: 'continueRegularOutput',
+		},
+	);
+	expect(output.map(({ error }) => error.match(/Tried \d+ times/g))).toEqual(
+		Array(4).fill(['Tried 6 times']),
+	);
+});

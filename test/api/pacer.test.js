@@ -31,7 +31,7 @@ async function send(count, settings, { startAt = 0, latencyMs = 2, spent = 0, me
 			limit.check();
 		} catch ({ retryAfterMs }) {
 			refused++;
-			throw new SemantikError('rate_limited', { retry: 'yes', status: 429, retryAfterMs });
+			throw new SemantikError({ code: 'rate_limited', retry: 'yes', status: 429, retryAfterMs });
 		} finally {
 			await travel();
 		}

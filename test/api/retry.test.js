@@ -96,3 +96,11 @@ describe('the wait before the next attempt', () => {
 		expect(shares.filter((share) => share < 0.5 || share > 1)).toEqual([]);
 	});
 });
+
+test('only the node that has Concurrency is told to lower it', async () => {
+	for (const path of ['search', 'subscribe'])
+		scene.standin.fail(path, 'rate_limited', { retryAfterMs: 1, times: Infinity });
+	expect((await scene.search({ about: 'a' })).error.description).toMatch(/^Lower Concurrency/);
+	const refusal = await scene.listen().catch((error) => error);
+	expect(refusal.description).toMatch(/^Run fewer workflows on this account at once/);
+});

@@ -16,6 +16,7 @@ describe('behind a proxy', () => {
 		process.env.HTTP_PROXY = proxy.url;
 	});
 	afterEach(async () => {
+		for (const name of Object.keys(process.env)) delete process.env[name];
 		Object.assign(process.env, environment);
 		await proxy.stop();
 	});

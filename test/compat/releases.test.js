@@ -30,10 +30,19 @@ describe.each(RELEASES)('saved with %s', (release) => {
 		);
 	}
 
-	test('every parameter keeps its name, type, default and choices', () => {
-		const now = formLines();
-		expect(saved('form').filter((line) => !now.includes(line))).toEqual([]);
-	});
+	// 0.1.0 had version 1 alone, and saved its lines as a bare list.
+	const forms = Array.isArray(saved('form')) ? { 1: saved('form') } : saved('form');
+	test.each(Object.entries(forms))(
+		'in version %s every parameter keeps its name, type, default and choices',
+		(version, then) => {
+			const now = formLines()[version];
+			expect(then.filter((line) => !now.includes(line))).toEqual([]);
+			// A second entry of the same name could give it another default.
+			const nameOf = (line) => /^\S+: /.exec(line)?.[0];
+			const names = new Set(then.map(nameOf).filter(Boolean));
+			expect(now.filter((line) => names.has(nameOf(line)) && !then.includes(line))).toEqual([]);
+		},
+	);
 
 	test.each(saved('actions'))(
 		'the node "$node.name" sends and gives the same',

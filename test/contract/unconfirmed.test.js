@@ -4,7 +4,7 @@ const { randomUUID } = require('node:crypto');
 const { exchange } = require('../../dist/nodes/Semantik/api/auth');
 const { systemClock } = require('../../dist/nodes/Semantik/api/clock');
 const { Transport } = require('../../dist/nodes/Semantik/api/transport');
-const { toClientKey } = require('../../dist/nodes/Semantik/fields/account');
+const { toClientKey } = require('../../dist/nodes/Semantik/host/account');
 const { live, useService } = require('./service');
 
 const service = useService();

@@ -79,12 +79,11 @@ test.each(Array.from({ length: 40 }, (_, i) => i + 1))(
 		await until(() => sum(trigger, /disconnected(?: (\d+) times)?/) >= expected.disconnects);
 		await delay(10);
 
-		expect(trigger.ran).toEqual([...expected.ids]);
 		expect({
-			ids: expected.ids,
+			ids: trigger.ran,
 			missed: sum(trigger, /dropped (\d+) match/),
 			unreadable: sum(trigger, /sent (\d+) match/),
 			disconnects: sum(trigger, /disconnected(?: (\d+) times)?/),
-		}).toEqual(expected);
+		}).toEqual({ ...expected, ids: [...expected.ids] });
 	},
 );

@@ -2,12 +2,13 @@ import type {
 	IDataObject,
 	IExecuteFunctions,
 	INodeExecutionData,
-	INodeProperties,
+	INodePropertyOptions,
 } from 'n8n-workflow';
 import type { Client, Target } from '../api/client';
 import type { Clock } from '../api/clock';
-import { numberOption, type NumberOption } from '../fields/layout';
-import type { Parameters } from '../fields/parameters';
+import { numberField } from '../fields/field';
+import type { FormPart } from '../fields/form';
+import type { Parameters } from '../host/parameters';
 
 /** What an operation has for one run of the node. */
 export interface Run {
@@ -34,18 +35,18 @@ export interface ItemRunner {
 }
 
 export interface Operation {
-	fields: INodeProperties[];
+	resource: 'message' | 'query';
+	/** Its entry under Operation. */
+	menu: INodePropertyOptions;
+	form: FormPart[];
 	start(run: Run): ItemRunner;
 }
 
-export const CONCURRENCY: NumberOption = {
-	path: 'options.concurrency',
-	label: 'Concurrency',
-	min: 1,
-	max: 256,
-	whole: true,
-	initial: 16,
+export const CONCURRENCY = numberField({
+	displayName: 'Concurrency',
+	name: 'concurrency',
+	type: 'number',
+	typeOptions: { minValue: 1, maxValue: 256 },
+	default: 16,
 	description: 'How many requests may be in flight at once. The output stays in input order.',
-};
-
-export const concurrencyOption = numberOption(CONCURRENCY);
+}).inOptions();

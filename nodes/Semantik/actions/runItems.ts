@@ -1,14 +1,20 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
-import { Client } from '../api/client';
-import { sleep, systemClock, type Clock } from '../api/clock';
-import { errorText, stoppedError } from '../api/errors';
+import { Client, type Target } from '../api/client';
+import { sleep, type Clock } from '../api/clock';
+import { stoppedError } from '../api/errors';
 import { Transport } from '../api/transport';
-import { readConnection } from '../fields/connection';
-import { readNumberOption } from '../fields/layout';
-import { toNodeError } from '../fields/nodeError';
-import { Parameters } from '../fields/parameters';
-import { CONCURRENCY, type ItemRunner, type Operation } from './operation';
+import { readCredentialType } from '../fields/connection';
+import { readOwnTarget, targetOptions } from '../fields/target';
+import { readConnection } from '../host/connection';
+import { toNodeError } from '../host/nodeError';
+import { Parameters } from '../host/parameters';
+import { errorText, explain } from '../host/problem';
+import { toTarget } from '../host/target';
+import { chosenOperation } from './menu';
+import { CONCURRENCY, type ItemRunner } from './operation';
+
+const TARGET_PATHS = targetOptions.map(({ path }) => path);
 
 /** Expressions are evaluated synchronously, so the rest of n8n gets a turn this often. */
 const LONGEST_TURN_MS = 25;
@@ -17,21 +23,21 @@ const LONGEST_TURN_MS = 25;
 async function forEachItem(
 	count: number,
 	concurrency: number,
-	signal: AbortSignal,
+	{ clock, signal }: { clock: Clock; signal: AbortSignal },
 	work: (item: number) => Promise<void>,
 ): Promise<void> {
 	let next = 0;
-	let turnEndsAt = performance.now() + LONGEST_TURN_MS;
+	let turnEndsAt = clock.now() + LONGEST_TURN_MS;
 	let pause: Promise<void> | undefined;
 	const worker = async (): Promise<void> => {
 		while (next < count && !signal.aborted) {
-			if (performance.now() < turnEndsAt) {
+			if (clock.now() < turnEndsAt) {
 				await work(next++);
 				continue;
 			}
-			await (pause ??= sleep(systemClock, 0, signal).then(() => {
+			await (pause ??= sleep(clock, 0, signal).then(() => {
 				pause = undefined;
-				turnEndsAt = performance.now() + LONGEST_TURN_MS;
+				turnEndsAt = clock.now() + LONGEST_TURN_MS;
 			}));
 		}
 	};
@@ -41,7 +47,6 @@ async function forEachItem(
 /** The loop that every operation shares: bounded concurrency, input order, Continue On Fail. */
 export async function runItems(
 	context: IExecuteFunctions,
-	operation: Operation,
 	clock: Clock,
 ): Promise<INodeExecutionData[]> {
 	const node = context.getNode();
@@ -64,21 +69,29 @@ export async function runItems(
 	const fail = (error: unknown, item: number): void => {
 		failed.add(item);
 		// n8n routes an item to the error output only if `error` is all that it holds.
-		outputs[item] = [{ error: errorText(error) }];
+		outputs[item] = [{ error: errorText(error, 'action') }];
 		if (context.continueOnFail()) return;
 		failure ??= { error, item };
 		starting.abort();
 	};
 	try {
-		const { account, egress, target } = await readConnection(context, parameters);
+		const operation = chosenOperation(parameters);
+		const { account, egress, defaults } = await readConnection(
+			context,
+			readCredentialType(parameters),
+		);
+		const target = (item: number): Target =>
+			parameters.once(defaults, TARGET_PATHS, () =>
+				toTarget(defaults, readOwnTarget(parameters, item)),
+			);
 		const { signal } = starting;
 		const { post } = new Transport(life.signal, egress);
 		const client = new Client({ account, post, clock, signal });
 		const warn = (message: string): void => void warnings.add(message);
-		const concurrency = readNumberOption(parameters, CONCURRENCY);
+		const concurrency = CONCURRENCY.read(parameters);
 		runner = operation.start({ context, items, parameters, client, clock, signal, target, warn });
 		const { run, finish } = runner;
-		await forEachItem(items.length, concurrency, signal, async (item) => {
+		await forEachItem(items.length, concurrency, { clock, signal }, async (item) => {
 			try {
 				outputs[item] = await run(item);
 			} catch (error) {
@@ -86,7 +99,7 @@ export async function runItems(
 			}
 		});
 		if (finish) {
-			await forEachItem(items.length, concurrency, signal, async (item) => {
+			await forEachItem(items.length, concurrency, { clock, signal }, async (item) => {
 				if (!failed.has(item)) await finish(item, outputs[item]);
 			});
 		}
@@ -100,9 +113,11 @@ export async function runItems(
 	}
 
 	if (failure) {
-		const error = toNodeError(node, failure.error, failure.item);
-		error.description = [error.description, runner?.progress?.()].filter(Boolean).join(' ');
-		throw error;
+		throw toNodeError(
+			node,
+			explain(failure.error, 'action', runner?.progress?.() ?? ''),
+			failure.item,
+		);
 	}
 	if (failed.size === 0) runner?.succeeded?.();
 	for (const message of warnings) {

@@ -1,16 +1,15 @@
-import type { IDataObject, INodeProperties } from 'n8n-workflow';
+import type { IDataObject } from 'n8n-workflow';
 import { LIMITS } from '../api/limits';
 import { limitOf } from '../api/semql';
-import { optionsField } from '../fields/layout';
-import { queryFields, queryOptions, readQuery, scoresEnough } from '../fields/query';
+import { CONDITIONS_WITH_TOP } from '../fields/conditions';
+import { requiredField } from '../fields/field';
+import { optionsPart } from '../fields/form';
+import { queryFields, queryOptions, readQuery, scoresEnough, TIME_WINDOW } from '../fields/query';
 import { targetOptions } from '../fields/target';
-import { readOptional, toNumber } from '../fields/values';
-import { concurrencyOption, type Operation, type Run } from './operation';
+import { toNumber } from '../host/values';
+import { CONCURRENCY, type Operation, type Run } from './operation';
 
-const LIMIT = { path: 'limit', label: 'Limit', min: 1, max: Infinity, whole: true };
-
-const fields: INodeProperties[] = [
-	...queryFields({ withTop: true }),
+const LIMIT = requiredField(
 	{
 		displayName: 'Limit',
 		name: 'limit',
@@ -20,8 +19,8 @@ const fields: INodeProperties[] = [
 		description: 'Max number of results to return',
 		hint: 'Semantik gives at most 1,000, and has no next page',
 	},
-	optionsField([...queryOptions, ...targetOptions, concurrencyOption]),
-];
+	(value, label) => toNumber(value, label, { min: 1, max: Infinity, whole: true }),
+);
 
 const PAGE_WARNINGS = {
 	truncated:
@@ -35,10 +34,7 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 	const target = run.target(item);
 	const query = readQuery(parameters, target.dimensions, item);
 	// The service would let the form's limit overrule a LIMIT that the user wrote.
-	const wanted = Math.min(
-		toNumber(readOptional(parameters, LIMIT, item), LIMIT.label, LIMIT),
-		limitOf(query.semql) ?? Infinity,
-	);
+	const wanted = Math.min(LIMIT.read(parameters, item), limitOf(query.semql) ?? Infinity);
 	const limit = Math.min(wanted, query.includeVector ? LIMITS.resultsWithVectors : LIMITS.results);
 	const { results, truncated } = await client
 		.search({
@@ -48,8 +44,7 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 			include_vector: query.includeVector || undefined,
 		})
 		.catch(async (error: unknown) => {
-			if (query.handWritten) await client.locateFault(error, query.semql);
-			throw error;
+			throw query.handWritten ? await client.locateFault(error, query.semql) : error;
 		});
 
 	const kept = results.filter(({ score }) => scoresEnough(query, score));
@@ -74,6 +69,18 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 }
 
 export const search: Operation = {
-	fields,
+	resource: 'message',
+	menu: {
+		name: 'Search',
+		value: 'search',
+		action: 'Search messages by meaning',
+		description:
+			'Find stored messages that are about a topic given in plain words, best match first. An empty result means that none is about it.',
+	},
+	form: [
+		...queryFields(CONDITIONS_WITH_TOP),
+		LIMIT,
+		optionsPart([...queryOptions, TIME_WINDOW, ...targetOptions, CONCURRENCY]),
+	],
 	start: (run) => ({ run: async (item) => await searchItem(run, item) }),
 };

@@ -1,34 +1,36 @@
-import type { IDataObject, INodeProperties } from 'n8n-workflow';
-import { optionsField } from '../fields/layout';
-import { readSemql, semqlField } from '../fields/query';
-import { readNumber } from '../fields/values';
-import { concurrencyOption, type Operation, type Run } from './operation';
+import type { IDataObject } from 'n8n-workflow';
+import { optionalNumber } from '../fields/field';
+import { optionsPart } from '../fields/form';
+import { semqlField } from '../fields/query';
+import { CONCURRENCY, type Operation, type Run } from './operation';
 
-const fields: INodeProperties[] = [
-	{ ...semqlField, description: 'The SemQL query to check. It is not run.' },
-	optionsField([
-		{
-			displayName: 'Cursor',
-			name: 'cursor',
-			type: 'number',
-			typeOptions: { minValue: 0 },
-			default: 0,
-			description: 'The place in the query to suggest completions for, in bytes from its start',
-		},
-		concurrencyOption,
-	]),
-];
+const QUERY = semqlField({ description: 'The SemQL query to check. It is not run.' });
+
+const CURSOR = optionalNumber({
+	displayName: 'Cursor',
+	name: 'cursor',
+	type: 'number',
+	typeOptions: { minValue: 0 },
+	default: 0,
+	description: 'The place in the query to suggest completions for, in bytes from its start',
+}).inOptions();
 
 async function validateItem({ parameters, client }: Run, item: number): Promise<IDataObject[]> {
-	const query = readSemql(parameters, item);
-	const field = { path: 'options.cursor', label: 'Cursor', min: 0, max: Infinity, whole: true };
-	const wanted = readNumber(parameters, field, item);
+	const query = QUERY.read(parameters, item);
+	const wanted = CURSOR.read(parameters, item);
 	// A cursor in the white space that was trimmed from the end is at the end.
 	const cursor = wanted && Math.min(wanted, Buffer.byteLength(query));
 	return [await client.lint({ query, cursor })];
 }
 
 export const validate: Operation = {
-	fields,
+	resource: 'query',
+	menu: {
+		name: 'Validate',
+		value: 'validate',
+		action: 'Validate a query',
+		description: 'Check a SemQL query, and get the line and column of each mistake',
+	},
+	form: [QUERY, optionsPart([CURSOR, CONCURRENCY])],
 	start: (run) => ({ run: async (item) => await validateItem(run, item) }),
 };

@@ -1,8 +1,8 @@
 import { createHash, randomUUID, sign, type KeyObject } from 'node:crypto';
 import type { Clock } from './clock';
 import { replyError, type SemantikError } from './errors';
+import type { Post } from './http';
 import { parseObject } from './json';
-import type { Post } from './transport';
 
 const ASSERTION_LIFE_S = 120;
 const TOKEN_LIFE_S = 300;
@@ -99,7 +99,7 @@ export function clientKeyAuth(key: ClientKey): Auth {
 			(token) => token.value,
 			async (error: SemantikError) => {
 				// The execution whose connection carried the exchange was cancelled; this one was not.
-				if (shared && error.code === 'stopped') return await bearer(post, clock);
+				if (shared && error.facts.code === 'stopped') return await bearer(post, clock);
 				throw error;
 			},
 		);

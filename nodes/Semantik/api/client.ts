@@ -1,10 +1,10 @@
 import type { Auth } from './auth';
 import type { Clock } from './clock';
-import { inputError, replyError, SemantikError, stoppedError } from './errors';
+import { replyError, SemantikError, stoppedError } from './errors';
+import type { Post, Reply, Request } from './http';
 import { exactInteger, isObject, parseObject, type JsonObject } from './json';
 import { LIMITS } from './limits';
 import { NO_RETRY, REQUEST_RETRY, Retrier, type RetryPolicy } from './retry';
-import type { Post, Reply, Request } from './transport';
 
 type Endpoint = keyof typeof LIMITS.bodyBytes;
 
@@ -115,16 +115,15 @@ export class Client {
 		);
 	}
 
-	/** If `error` may be the refusal of the user's `query`, adds where lint finds the fault. */
-	async locateFault(error: unknown, query: string): Promise<void> {
-		if (!(error instanceof SemantikError) || error.code !== 'invalid_request') return;
+	/** If `error` may be the refusal of the user's `query`, gives one that says where the fault is. */
+	async locateFault(error: unknown, query: string): Promise<unknown> {
+		if (!(error instanceof SemantikError) || error.facts.code !== 'invalid_request') return error;
 		// The refusal is the error to show. If lint fails too, it goes out without a position.
 		const lint = await this.lint({ query }, NO_RETRY).catch(() => undefined);
 		const fault = lint?.diagnostics.find(({ severity }) => severity === 'error');
-		if (fault) {
-			error.message = `Query has an error at line ${fault.line}, column ${fault.col}: ${fault.message}`;
-			error.fix = 'Correct the SemQL there, or switch Query Mode to Simple. Code: invalid_request.';
-		}
+		if (!fault) return error;
+		const cause = `Query has an error at line ${fault.line}, column ${fault.col}: ${fault.message}`;
+		return error.with({ code: 'invalid_query', cause });
 	}
 
 	/** One attempt. `send` throws the reply's error; a token that is refused is renewed once. */
@@ -141,7 +140,7 @@ export class Client {
 			const headers: Request['headers'] = { 'content-type': 'application/json' };
 			if (bearer) headers.authorization = `Bearer ${bearer}`;
 			return await send({ url, headers, body }, bearer).catch(async (error: SemantikError) => {
-				const stale = !renewed && error.code === 'unauthorized' && bearer !== undefined;
+				const stale = !renewed && error.facts.code === 'unauthorized' && bearer !== undefined;
 				if (stale && account.auth.discard(bearer)) return await attempt(true);
 				throw error;
 			});
@@ -173,10 +172,8 @@ export function encodeBody(endpoint: Endpoint, request: object): string {
 	const bytes = Buffer.byteLength(body);
 	if (bytes > LIMITS.bodyBytes[endpoint]) {
 		// A publish within the limits of its fields cannot reach its cap, so this is a query.
-		throw inputError(
-			`Query makes a request of ${bytes} bytes; Semantik allows ${LIMITS.bodyBytes[endpoint]}`,
-			'Shorten the query.',
-		);
+		const cause = `Query makes a request of ${bytes} bytes; Semantik allows ${LIMITS.bodyBytes[endpoint]}`;
+		throw new SemantikError({ code: 'request_too_large', cause, retry: 'no' });
 	}
 	return body;
 }

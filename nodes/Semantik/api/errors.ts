@@ -1,67 +1,39 @@
-import { ERROR_CODES, explainStatus, type Explanation, type Retry } from './errorCodes';
+import { causeOf, SERVICE_CODES, type Cause } from './errorCodes';
+import type { Reply } from './http';
 import { parseObject } from './json';
-import type { Reply } from './transport';
 
-type ClientCode =
-	| 'invalid_input'
-	| 'network'
-	| 'blocked'
-	| 'unexpected_reply'
-	| 'reply_too_large'
-	| 'stopped'
-	| 'trigger_report';
-
-interface Details extends Explanation {
+export interface Facts extends Cause {
 	status?: number;
+	/** The code as the reply gave it, known to us or not. */
+	replyCode?: string;
 	requestId?: string;
 	retryAfterMs?: number;
-	uncertain?: boolean;
-}
-
-/** `message` is the cause and `fix` is what to do, both for someone who never read the API. */
-export class SemantikError extends Error {
-	readonly retry: Retry;
-	readonly status?: number;
-	readonly requestId?: string;
-	readonly retryAfterMs?: number;
-	fix: string;
 	/** The service may have carried out the request although we saw a failure. */
-	uncertain: boolean;
+	uncertain?: boolean;
+	/** How often the request was made, if it was given up for that. */
+	tries?: number;
+}
 
-	constructor(
-		readonly code: keyof typeof ERROR_CODES | ClientCode,
-		details: Details,
-	) {
-		super(details.cause);
-		this.fix = details.fix;
-		this.retry = details.retry;
-		this.status = details.status;
-		this.requestId = details.requestId;
-		this.retryAfterMs = details.retryAfterMs;
-		this.uncertain = details.uncertain ?? false;
+/**
+ * The cause of a failed request. What to do about it depends on where it is shown, and is not
+ * known here. Several requests may share one error, so it never changes: `with` makes another.
+ */
+export class SemantikError extends Error {
+	constructor(readonly facts: Readonly<Facts>) {
+		super(facts.cause);
 	}
 
-	get description(): string {
-		return this.requestId ? `${this.fix} Request ID: ${this.requestId}` : this.fix;
+	with(changes: Partial<Facts>): SemantikError {
+		return new SemantikError({ ...this.facts, ...changes });
 	}
 }
 
-export const inputError = (cause: string, fix: string): SemantikError =>
-	new SemantikError('invalid_input', { cause, fix, retry: 'no' });
+/** Nothing for an error that is not a request's. */
+export const factsOf = (error: unknown): Readonly<Partial<Facts>> =>
+	error instanceof SemantikError ? error.facts : {};
 
 export const stoppedError = (): SemantikError =>
-	new SemantikError('stopped', {
-		cause: 'The request was stopped',
-		fix: 'The execution was cancelled, or another item failed.',
-		retry: 'no',
-	});
-
-/** Cause and fix as one text, for places that hold only one. */
-export function errorText(error: unknown): string {
-	if (!(error instanceof Error)) return String(error);
-	const description = 'description' in error && error.description;
-	return description ? `${error.message.replace(/\.$/, '')}. ${description}` : error.message;
-}
+	new SemantikError({ code: 'stopped', cause: 'The request was stopped', retry: 'no' });
 
 /** Text from outside, shortened for an error. */
 export const excerpt = (text: string, length = 60): string =>
@@ -78,24 +50,25 @@ function retryHintMs(body: Record<string, unknown>, reply: Reply): number | unde
 
 /** Reads either error shape, or a proxy's page. `secret` is cut from whatever the server echoes. */
 export function replyError(reply: Reply, secret?: string): SemantikError {
+	const { status, headers } = reply;
 	const body = parseObject(reply.text) ?? {};
 	const quote = (value: unknown): string | undefined =>
 		typeof value === 'string' && value !== ''
 			? excerpt(secret ? value.replaceAll(secret, '[key]') : value, 400)
 			: undefined;
 	const platformShape = typeof body.code === 'string';
-	const code = quote(platformShape ? body.code : body.error);
+	const replyCode = quote(platformShape ? body.code : body.error);
 	const said = quote(platformShape ? body.error : (body.message ?? body.error_description));
-	const known = code && Object.hasOwn(ERROR_CODES, code) && (code as keyof typeof ERROR_CODES);
-	const { cause, fix, retry } = known ? ERROR_CODES[known] : explainStatus(reply.status, !!code);
-	return new SemantikError(known || 'unexpected_reply', {
+	const { code, cause, retry } = causeOf(status, replyCode);
+	return new SemantikError({
+		code,
 		cause: said ? `${cause}: ${said}` : cause,
-		fix: code ? `${fix} Code: ${code}.` : fix,
 		retry,
-		status: reply.status,
-		requestId: quote(body.request_id) ?? quote(reply.headers['x-request-id']),
+		status,
+		replyCode,
+		requestId: quote(body.request_id) ?? quote(headers['x-request-id']),
 		retryAfterMs: retryHintMs(body, reply),
-		uncertain: known ? known === 'internal_error' : reply.status < 300 || reply.status >= 500,
+		uncertain: code in SERVICE_CODES ? code === 'internal_error' : status < 300 || status >= 500,
 	});
 }
 
@@ -104,23 +77,13 @@ export function networkError(error: Error, host: string, sent: boolean): Semanti
 	if (error instanceof SemantikError) return error;
 	const code = 'code' in error ? String(error.code) : error.name;
 	if (/^Ssrf/.test(error.name)) {
-		return new SemantikError('blocked', {
-			cause: `n8n's egress filter does not allow a connection to ${host}`,
-			fix: 'Check Base URL in the credential, or ask whoever runs this n8n to allow the host.',
-			retry: 'no',
-		});
+		const cause = `The egress filter does not allow a connection to ${host}`;
+		return new SemantikError({ code: 'blocked', cause, retry: 'no' });
 	}
 	if (/CERT|SELF_SIGNED|VERIFY_LEAF/.test(code)) {
-		return new SemantikError('network', {
-			cause: `The certificate of ${host} is not trusted (${code})`,
-			fix: 'Check Base URL in the credential. For a private authority, set NODE_EXTRA_CA_CERTS for n8n.',
-			retry: 'later',
-		});
+		const cause = `The certificate of ${host} is not trusted (${code})`;
+		return new SemantikError({ code: 'certificate', cause, retry: 'later' });
 	}
-	return new SemantikError('network', {
-		cause: `The connection to ${host} failed (${error.message || code})`,
-		fix: 'Check Base URL in the credential, and that this server can reach it through any proxy.',
-		retry: 'yes',
-		uncertain: sent,
-	});
+	const cause = `The connection to ${host} failed (${error.message || code})`;
+	return new SemantikError({ code: 'network', cause, retry: 'yes', uncertain: sent });
 }

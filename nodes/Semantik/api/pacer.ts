@@ -1,7 +1,14 @@
 import { sleep, type Clock } from './clock';
 
+/** The first 429 may come after a single request, which says nothing of the rate. */
 const FIRST_FLOOR_PER_S = 20;
 const LOWEST_PER_S = 0.5;
+/** The pace after a 429, as a share of what was let through: just under it, to avoid the next. */
+const SHARE_OF_ALLOWED = 0.95;
+/** One 429 may be caused by another client's burst, so it lowers the pace to no less than this share. */
+const SHARE_KEPT = 0.9;
+/** For `HOLD_S` after a 429 the pace grows by this share a second, to feel for the limit. */
+const CREEP_PER_S = 0.03;
 const HOLD_S = 4;
 /** After the first 429, the rate doubles this often, until about a second of it has been seen. */
 const CLIMB = { doublingS: 0.15, forMs: 900 };
@@ -40,7 +47,7 @@ export class Pacer {
 			const seconds = Math.max(0, now - this.resumeAt) / 1000;
 			const doublings =
 				this.resumeAt < this.climbUntil ? seconds / CLIMB.doublingS : seconds - HOLD_S;
-			const rate = this.perSecond * (1 + 0.03 * seconds) * 2 ** Math.max(0, doublings);
+			const rate = this.perSecond * (1 + CREEP_PER_S * seconds) * 2 ** Math.max(0, doublings);
 			this.nextSlot = Math.max(this.nextSlot, this.resumeAt, now - SLACK_MS) + 1000 / rate;
 		});
 		await this.line;
@@ -64,8 +71,8 @@ export class Pacer {
 		const average = (this.passed - this.roundStart.passed) / seconds;
 		// The average is too low for a round in which the rate climbed.
 		const allowed = Math.max(average, this.recent.filter((at) => at > this.resumeAt - 1000).length);
-		const floor = this.round === 0 ? FIRST_FLOOR_PER_S : this.perSecond * 0.9;
-		this.perSecond = Math.max(0.95 * allowed, floor, LOWEST_PER_S);
+		const floor = this.round === 0 ? FIRST_FLOOR_PER_S : this.perSecond * SHARE_KEPT;
+		this.perSecond = Math.max(SHARE_OF_ALLOWED * allowed, floor, LOWEST_PER_S);
 		if (this.round === 0) this.climbUntil = this.resumeAt + CLIMB.forMs;
 		this.roundStart = { at: this.resumeAt, passed: this.passed };
 		this.round++;

@@ -57,19 +57,16 @@ export class Retrier {
 				failure = error;
 			}
 			if (!(failure instanceof SemantikError)) throw failure;
-			failure.uncertain ||= last?.uncertain ?? false;
-			last = failure;
-			if (last.retry !== 'yes' || policy.attempts === 1) throw last;
+			last = last?.facts.uncertain ? failure.with({ uncertain: true }) : failure;
+			const { retry, status, retryAfterMs } = last.facts;
+			if (retry !== 'yes' || policy.attempts === 1) throw last;
 
 			// While other requests get through, a 429 is the pace being found, not this one failing.
-			const throttled = last.status === 429;
+			const throttled = status === 429;
 			if (!throttled || pacer.passed === passedAtLastFailure) failures++;
 			passedAtLastFailure = pacer.passed;
-			if (failures >= policy.attempts) {
-				last.fix += ` Tried ${failures} times.`;
-				throw last;
-			}
-			const waitMs = backoffMs(policy, Math.max(1, failures), last.retryAfterMs);
+			if (failures >= policy.attempts) throw last.with({ tries: failures });
+			const waitMs = backoffMs(policy, Math.max(1, failures), retryAfterMs);
 			if (throttled) pacer.refused(round, waitMs);
 			else await sleep(this.clock, waitMs, signal);
 		}

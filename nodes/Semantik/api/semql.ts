@@ -1,6 +1,4 @@
-import { inputError } from './errors';
 import { parseObject } from './json';
-import { LIMITS } from './limits';
 
 export type Anchor = string | number[];
 
@@ -52,36 +50,8 @@ function clauseText(clause: Clause): string {
 	}
 }
 
-function anchorsOf(clause: Clause): Anchor[] {
-	if (clause.kind === 'distance') return [clause.anchor];
-	return clause.kind === 'direction' ? clause.toward : [...clause.attract, ...clause.repel];
-}
-
-function checkLimits({ any, all, none }: Conditions): void {
-	const anchors = [...any, ...all, ...none].flatMap(anchorsOf);
-	const texts = anchors.filter((anchor) => typeof anchor === 'string');
-	const vectors = anchors.filter((anchor) => typeof anchor !== 'string');
-	const { query } = LIMITS;
-	const amounts: Array<[number, number, string]> = [
-		[anchors.length, query.anchors, 'topics and vectors'],
-		[Buffer.byteLength(texts.join('')), query.textBytes, 'bytes of text'],
-		[vectors.reduce((sum, { length }) => sum + length, 0), query.floats, 'vector numbers'],
-		[any.length, query.operands, 'alternatives ("Or")'],
-		[Math.min(any.length, 1) + all.length + none.length, query.operands, 'required parts'],
-	];
-	for (const [amount, limit, what] of amounts) {
-		if (amount > limit) {
-			throw inputError(
-				`About and Conditions hold ${amount} ${what}; Semantik allows ${limit}`,
-				'Shorten the text, or remove some conditions.',
-			);
-		}
-	}
-}
-
 /** Needs at least one clause in `any` or `all`: the service refuses a `NOT` that stands alone. */
 export function writeQuery(conditions: Conditions): string {
-	checkLimits(conditions);
 	const { any, all, none, window } = conditions;
 	const operands = [...all.map(clauseText), ...none.map((clause) => `NOT ${clauseText(clause)}`)];
 	const alternatives = any.map(clauseText).join(' OR ');

@@ -3,9 +3,10 @@ import { encodeBody, type Client, type Target } from './client';
 import { afterUnlessAborted, type Clock } from './clock';
 import { replyError, SemantikError } from './errors';
 import { frameReader, type FrameListener } from './frames';
+import type { Reply, Request } from './http';
 import { READ_LIMITS } from './limits';
 import { SilenceWatch } from './silence';
-import { Transport, type EgressFilter, type Flow, type Reply, type Request } from './transport';
+import { Transport, type EgressFilter, type Flow } from './transport';
 
 const FIRST_FRAME_MS = 5000;
 
@@ -75,9 +76,9 @@ export class Stream {
 			// Only the first call counts, and after `resolve` the rejection is ignored.
 			const end = (reason: string, error?: unknown): void => {
 				const cause = `The subscription did not start. ${reason}`;
-				const fix =
-					'Try again. If n8n is behind a proxy, make sure that it does not buffer replies.';
-				reject(error ?? new SemantikError('network', { cause, fix, retry: 'yes', requestId }));
+				reject(
+					error ?? new SemantikError({ code: 'not_confirmed', cause, retry: 'yes', requestId }),
+				);
 				this.resolveEnded(reason);
 				this.life.abort();
 			};

@@ -1,27 +1,11 @@
 import { EnvHttpProxyAgent, type buildConnector, type Dispatcher } from 'undici';
 import { networkError, SemantikError, stoppedError } from './errors';
+import type { Post, Reply, Request } from './http';
 import { READ_LIMITS } from './limits';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const TCP_KEEPALIVE_AFTER_MS = 30_000;
 export const REPLY_TIMEOUT_MS = 30_000;
-
-export interface Request {
-	url: URL;
-	headers: Record<string, string>;
-	body: string;
-}
-
-export type Headers = Record<string, string | string[] | undefined>;
-
-export interface Reply {
-	status: number;
-	headers: Headers;
-	text: string;
-}
-
-/** Sends one POST and never follows a redirect. Any status is a reply; the rest is an error. */
-export type Post = (request: Request) => Promise<Reply>;
 
 /** The host's rules for where a connection may go. */
 export interface EgressFilter {
@@ -123,9 +107,9 @@ export class Transport {
 }
 
 const replyTooLarge = (): SemantikError =>
-	new SemantikError('reply_too_large', {
+	new SemantikError({
+		code: 'unexpected_reply',
 		cause: `The reply is over ${READ_LIMITS.replyBytes / 2 ** 20} MiB, more than Semantik ever sends`,
-		fix: 'Check Base URL in the credential.',
 		retry: 'later',
 		uncertain: true,
 	});

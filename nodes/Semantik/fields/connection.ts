@@ -1,11 +1,10 @@
-import type { IExecuteFunctions, INodeProperties, ITriggerFunctions } from 'n8n-workflow';
-import type { Account, Target } from '../api/client';
-import type { EgressFilter } from '../api/transport';
-import { toAccount } from './account';
-import type { Parameters } from './parameters';
-import { targetReader } from './target';
+import type { INodeProperties } from 'n8n-workflow';
+import type { CredentialType } from '../host/account';
+import type { Parameters } from '../host/parameters';
+import { choiceField } from './field';
+import { targetEntries } from './target';
 
-export const authenticationField: INodeProperties = {
+export const AUTHENTICATION = choiceField({
 	displayName: 'Authentication',
 	name: 'authentication',
 	type: 'options',
@@ -15,25 +14,20 @@ export const authenticationField: INodeProperties = {
 		{ name: 'API Key', value: 'apiKey' },
 		{ name: 'Client Key', value: 'clientKey' },
 	],
-};
+});
 
-export interface Connection {
-	account: Account;
-	egress?: EgressFilter;
-	target(item: number): Target;
-}
+export const readCredentialType = (parameters: Parameters): CredentialType =>
+	AUTHENTICATION.read(parameters) === 'clientKey' ? 'semantikClientKeyApi' : 'semantikApi';
 
-export async function readConnection(
-	context: IExecuteFunctions | ITriggerFunctions,
-	parameters: Parameters,
-): Promise<Connection> {
-	const clientKey = parameters.get('authentication') === 'clientKey';
-	const type = clientKey ? 'semantikClientKeyApi' : 'semantikApi';
-	const credential = await context.getCredentials(type);
-	return {
-		account: toAccount(type, credential),
-		// n8n 1.123 has no such helper.
-		egress: context.helpers.getSecureEgressFilter?.(),
-		target: targetReader(parameters, credential),
-	};
-}
+/** What both credentials hold after their secret. */
+export const serviceEntries: INodeProperties[] = [
+	...targetEntries.map((entry) => ({ ...entry, required: true })),
+	{
+		displayName: 'Base URL',
+		name: 'baseUrl',
+		type: 'string',
+		default: 'https://semantik.noetive.io',
+		required: true,
+		description: 'Change this only to reach Semantik through a gateway of your own',
+	},
+];

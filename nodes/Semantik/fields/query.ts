@@ -1,64 +1,81 @@
 import type { INodeProperties } from 'n8n-workflow';
-import { inputError } from '../api/errors';
 import { isObject } from '../api/json';
 import { writeQuery } from '../api/semql';
-import { conditionsField, readConditions, toAnchor } from './conditions';
-import type { Parameters } from './parameters';
-import { readChoice, readNumber, readOptional, readSwitch, shown, toText } from './values';
+import type { Parameters } from '../host/parameters';
+import { Problem } from '../host/problem';
+import { toDuration, toNumber, toText } from '../host/values';
+import { readConditions, toAnchor } from './conditions';
+import {
+	anyField,
+	choiceField,
+	optionalField,
+	requiredField,
+	switchOption,
+	type Field,
+} from './field';
+import type { FormPart } from './form';
+import { checkLimits } from './queryLimits';
 
-export const semqlField: INodeProperties = {
-	displayName: 'Query',
-	name: 'query',
+export const semqlField = (changes: Partial<INodeProperties>): Field<string> =>
+	requiredField(
+		{
+			displayName: 'Query',
+			name: 'query',
+			type: 'string',
+			typeOptions: { rows: 4 },
+			default: '',
+			required: true,
+			placeholder: 'MATCH DISTANCE("refunds") AND NOT DISTANCE("shipping")',
+			description:
+				'A SemQL query, sent as written. To look for text from earlier nodes use Simple mode, where that text cannot change the query.',
+			...changes,
+		},
+		// The start is kept, so that lint's line and column are those of the form.
+		(value, label) => (isObject(value) ? JSON.stringify(value) : toText(value, label).trimEnd()),
+	);
+
+const MODE = choiceField({
+	displayName: 'Query Mode',
+	name: 'queryMode',
+	type: 'options',
+	noDataExpression: true,
+	default: 'simple',
+	options: [
+		{ name: 'Simple', value: 'simple', description: 'Say what you want in plain words' },
+		{ name: 'SemQL', value: 'semql', description: "Write in Semantik's query language" },
+	],
+});
+
+const ABOUT = anyField({
+	displayName: 'About',
+	name: 'about',
 	type: 'string',
-	typeOptions: { rows: 4 },
 	default: '',
-	required: true,
-	placeholder: 'MATCH DISTANCE("refunds") AND NOT DISTANCE("shipping")',
+	placeholder: 'e.g. a customer asks for a refund',
 	description:
-		'A SemQL query, sent as written. To look for text from earlier nodes use Simple mode, where that text cannot change the query.',
-};
+		'What the messages should be about, in plain words. They match by meaning, not by keyword. More specific words match less.',
+	displayOptions: { show: { queryMode: ['simple'] } },
+});
 
-export const queryFields = ({ withTop }: { withTop: boolean }): INodeProperties[] => [
-	{
-		displayName: 'Query Mode',
-		name: 'queryMode',
-		type: 'options',
-		noDataExpression: true,
-		default: 'simple',
-		options: [
-			{ name: 'Simple', value: 'simple', description: 'Say what you want in plain words' },
-			{ name: 'SemQL', value: 'semql', description: "Write in Semantik's query language" },
-		],
-	},
-	{
-		displayName: 'About',
-		name: 'about',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. a customer asks for a refund',
-		description:
-			'What the messages should be about, in plain words. They match by meaning, not by keyword. More specific words match less.',
-		displayOptions: { show: { queryMode: ['simple'] } },
-	},
-	conditionsField(withTop),
-	{ ...semqlField, displayOptions: { show: { queryMode: ['semql'] } } },
-];
+const SEMQL = semqlField({ displayOptions: { show: { queryMode: ['semql'] } } });
 
-export const queryOptions: INodeProperties[] = [
-	{
-		displayName: 'Include Query',
-		name: 'includeQuery',
-		type: 'boolean',
-		default: false,
-		description: 'Whether to add the SemQL that was sent to each item, as "query"',
-	},
-	{
-		displayName: 'Include Vector',
-		name: 'includeVector',
-		type: 'boolean',
-		default: false,
-		description: "Whether to add each message's embedding. A search then gives at most 50 results.",
-	},
+const INCLUDE_QUERY = switchOption({
+	displayName: 'Include Query',
+	name: 'includeQuery',
+	type: 'boolean',
+	default: false,
+	description: 'Whether to add the SemQL that was sent to each item, as "query"',
+});
+
+const INCLUDE_VECTOR = switchOption({
+	displayName: 'Include Vector',
+	name: 'includeVector',
+	type: 'boolean',
+	default: false,
+	description: "Whether to add each message's embedding. A search then gives at most 50 results.",
+});
+
+const MIN_SCORE = optionalField(
 	{
 		displayName: 'Minimum Score',
 		name: 'minScore',
@@ -67,6 +84,10 @@ export const queryOptions: INodeProperties[] = [
 		default: 0,
 		description: 'Leave out messages whose score is below this',
 	},
+	(value, label) => toNumber(value, label, { min: -1, max: Infinity }),
+).inOptions();
+
+export const TIME_WINDOW = optionalField(
 	{
 		displayName: 'Time Window',
 		name: 'window',
@@ -76,7 +97,12 @@ export const queryOptions: INodeProperties[] = [
 		description: 'Only messages published within this time: 30s, 15m, 24h, 7d or 4w',
 		displayOptions: { show: { '/queryMode': ['simple'] } },
 	},
-];
+	toDuration,
+).inOptions();
+
+export const queryFields = (conditions: FormPart): FormPart[] => [MODE, ABOUT, conditions, SEMQL];
+
+export const queryOptions: FormPart[] = [INCLUDE_QUERY, INCLUDE_VECTOR, MIN_SCORE];
 
 export interface Query {
 	semql: string;
@@ -91,54 +117,29 @@ export interface Query {
 export const scoresEnough = ({ minScore }: Query, score: number | undefined): boolean =>
 	typeof score !== 'number' || score >= minScore;
 
-export function readSemql(parameters: Parameters, item: number): string {
-	const value = readOptional(parameters, { path: 'query', label: 'Query' }, item);
-	// The start is kept, so that lint's line and column are those of the form.
-	return isObject(value) ? JSON.stringify(value) : toText(value, 'Query').trimEnd();
-}
-
-const WINDOW =
-	/^0*([1-9]\d*)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)$/i;
-
-function readWindow(parameters: Parameters, item: number): string | undefined {
-	const value = readOptional(parameters, { path: 'options.window', label: 'Time Window' }, item);
-	if (value === undefined) return undefined;
-	const [, amount, unit] = WINDOW.exec(String(value).trim()) ?? [];
-	// A capital M is months to some and minutes to others.
-	if (unit && unit !== 'M') return amount + unit[0].toLowerCase();
-	throw inputError(
-		`Time Window ${shown(value)} is not a length of time that Semantik knows`,
-		'Give a whole number and a unit, such as 30s, 15m, 24h, 7d or 4w.',
-	);
-}
-
 function buildSemql(parameters: Parameters, dimensions: number, item: number): string {
-	const about = readOptional(parameters, { path: 'about', label: 'About' }, item);
+	const about = ABOUT.read(parameters, item);
 	const conditions = readConditions(parameters, dimensions, item);
 	if (about !== undefined) {
-		conditions.any.unshift({ kind: 'distance', anchor: toAnchor(about, dimensions, 'About') });
+		conditions.any.unshift({ kind: 'distance', anchor: toAnchor(about, dimensions, ABOUT.label) });
 	}
 	if (conditions.any.length + conditions.all.length === 0) {
-		throw inputError(
+		throw new Problem(
 			'About is empty',
 			'Say what the messages should be about. "But Not" conditions cannot stand alone.',
 		);
 	}
-	return writeQuery({ ...conditions, window: readWindow(parameters, item) });
+	checkLimits(conditions);
+	return writeQuery({ ...conditions, window: TIME_WINDOW.read(parameters, item)?.text });
 }
 
 export function readQuery(parameters: Parameters, dimensions: number, item: number): Query {
-	const modes = ['simple', 'semql'] as const;
-	const handWritten =
-		readChoice(parameters, { path: 'queryMode', label: 'Query Mode' }, modes) === 'semql';
-	const option = (name: string, label: string): boolean =>
-		readSwitch(parameters, { path: `options.${name}`, label }, item);
-	const minScore = { path: 'options.minScore', label: 'Minimum Score', min: -1, max: Infinity };
+	const handWritten = MODE.read(parameters) === 'semql';
 	return {
-		semql: handWritten ? readSemql(parameters, item) : buildSemql(parameters, dimensions, item),
+		semql: handWritten ? SEMQL.read(parameters, item) : buildSemql(parameters, dimensions, item),
 		handWritten,
-		includeQuery: option('includeQuery', 'Include Query'),
-		includeVector: option('includeVector', 'Include Vector'),
-		minScore: readNumber(parameters, minScore, item) ?? -Infinity,
+		includeQuery: INCLUDE_QUERY.read(parameters, item),
+		includeVector: INCLUDE_VECTOR.read(parameters, item),
+		minScore: MIN_SCORE.read(parameters, item) ?? -Infinity,
 	};
 }

@@ -1,14 +1,11 @@
-import type { ICredentialDataDecryptedObject, INodeProperties } from 'n8n-workflow';
-import type { Target } from '../api/client';
-import { inputError } from '../api/errors';
+import type { INodeProperties } from 'n8n-workflow';
 import { LIMITS } from '../api/limits';
-import type { Parameters } from './parameters';
-import { isBlank, readOptional, toName, toNumber, toText } from './values';
-
-const LABELS = { namespace: 'Namespace', model: 'Model', dimensions: 'Dimensions' } as const;
+import type { Parameters } from '../host/parameters';
+import type { TargetValues } from '../host/target';
+import { anyField } from './field';
 
 /** The credential holds these as the default target. None has a value of its own. */
-export const targetFields: INodeProperties[] = [
+export const targetEntries: INodeProperties[] = [
 	{
 		displayName: 'Namespace',
 		name: 'namespace',
@@ -37,54 +34,12 @@ export const targetFields: INodeProperties[] = [
 	},
 ];
 
-export const targetOptions: INodeProperties[] = targetFields.map((field) => ({
-	...field,
-	hint: "In place of the credential's",
-}));
+export const targetOptions = targetEntries.map((entry) =>
+	anyField({ ...entry, hint: "In place of the credential's" }).inOptions(),
+);
 
-export function toTarget(values: Partial<Record<keyof Target, unknown>>): Target {
-	for (const [name, label] of Object.entries(LABELS)) {
-		if (isBlank(values[name as keyof Target])) {
-			throw inputError(
-				`${label} is not set`,
-				"Copy it from the Noetive dashboard into the credential, or into the node's Options.",
-			);
-		}
-	}
-	const namespace = toName(values.namespace, LABELS.namespace);
-	if (namespace.startsWith('ns_')) {
-		throw inputError(
-			`Namespace "${namespace}" is an identifier, and Semantik takes only the alias`,
-			'Use the name that the Noetive dashboard shows beside the ns_ identifier.',
-		);
-	}
-	const range = { min: 1, max: LIMITS.dimensions, whole: true };
-	return {
-		namespace,
-		model: toText(values.model, LABELS.model).trim(),
-		dimensions: toNumber(values.dimensions, LABELS.dimensions, range),
-	};
-}
-
-export function targetReader(
-	parameters: Parameters,
-	credential: ICredentialDataDecryptedObject,
-): (item: number) => Target {
-	const fields = Object.entries(LABELS).map(([name, label]) => ({
-		name,
-		label,
-		path: `options.${name}`,
-	}));
-	return parameters.perItem(
-		fields.map(({ path }) => path),
-		(item) =>
-			toTarget(
-				Object.fromEntries(
-					fields.map((field) => [
-						field.name,
-						readOptional(parameters, field, item) ?? credential[field.name],
-					]),
-				),
-			),
-	);
+/** What the node has in place of the credential's target. */
+export function readOwnTarget(parameters: Parameters, item: number): TargetValues {
+	const [namespace, model, dimensions] = targetOptions.map((field) => field.read(parameters, item));
+	return { namespace, model, dimensions };
 }

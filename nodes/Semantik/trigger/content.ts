@@ -1,6 +1,7 @@
 import type { Client } from '../api/client';
 import { sleep, type CancelTimer, type Clock } from '../api/clock';
-import { errorText, SemantikError } from '../api/errors';
+import { SemantikError } from '../api/errors';
+import { errorText } from '../host/problem';
 import { backoffMs, type Backoff } from '../api/retry';
 import type { Pending } from './delivery';
 import { contentOf, searchRecent } from './recentSearch';
@@ -120,8 +121,9 @@ export class ContentLookup {
 			const margin = full ? this.marginMs / 4 : allFound ? MARGIN_MS.first : this.marginMs * 2;
 			this.marginMs = Math.min(Math.max(margin, MARGIN_MS.least), MARGIN_MS.most);
 		} catch (error) {
-			this.whyMissing = errorText(error);
-			if (error instanceof SemantikError && error.retry !== 'no') return error.retryAfterMs ?? 0;
+			this.whyMissing = errorText(error, 'trigger');
+			if (error instanceof SemantikError && error.facts.retry !== 'no')
+				return error.facts.retryAfterMs ?? 0;
 			this.giveUpAll(this.whyMissing);
 		}
 		for (const { match } of sought) if (startedAt >= match.readAt + waitMs) this.giveUp(match);

@@ -1,8 +1,8 @@
 import type { IDataObject, INodeExecutionData, IRun, ITriggerFunctions } from 'n8n-workflow';
 import { sleep, type Clock } from '../api/clock';
-import { SemantikError } from '../api/errors';
+import { Problem } from '../host/problem';
 import { isObject } from '../api/json';
-import { toNodeError } from '../fields/nodeError';
+import { toNodeError } from '../host/nodeError';
 import type { Host } from './subscription';
 
 /** Where n8n does not say when an execution ends, each is taken to last this long. */
@@ -42,22 +42,22 @@ export function triggerHost(
 		);
 	}
 
-	function report(error: SemantikError): void {
+	function report(error: Problem): void {
 		// `emitError` would not do: it stores no execution, and n8n answers it by reconnecting.
 		if (typeof context.saveFailedExecution === 'function') {
 			return context.saveFailedExecution(toNodeError(node, error));
 		}
 		// n8n 1.123 lacks that call. There the report starts an execution, which `carriedReport` fails.
-		context.emit([[{ json: { [REPORT_KEY]: { cause: error.message, fix: error.fix } } }]]);
+		context.emit([[{ json: { [REPORT_KEY]: { cause: error.message, fix: error.description } } }]]);
 	}
 
 	return { run, report };
 }
 
 /** The report that these emitted items stand for, if they are not matches. */
-export function carriedReport(items: INodeExecutionData[]): SemantikError | undefined {
+export function carriedReport(items: INodeExecutionData[]): Problem | undefined {
 	const carried = items[0]?.json[REPORT_KEY];
 	if (!isObject(carried)) return undefined;
 	const { cause, fix } = carried as { cause: string; fix: string };
-	return new SemantikError('trigger_report', { cause, fix, retry: 'no' });
+	return new Problem(cause, fix);
 }

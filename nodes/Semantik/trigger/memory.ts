@@ -1,4 +1,4 @@
-import { inputError } from '../api/errors';
+import { Problem } from '../host/problem';
 import { isObject } from '../api/json';
 import { SeenIds } from './seenIds';
 
@@ -34,7 +34,7 @@ export class Memory {
 	) {
 		if (!isObject(stored) || stored.owner !== owner) return;
 		if (stored.version !== 1) {
-			throw inputError(
+			throw new Problem(
 				`This trigger's saved state has format ${stored.version}, from a later n8n-nodes-semantik`,
 				'Update the package, or rename the node to start without the state.',
 			);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 import { childController } from '../api/abort';
 import type { Clock } from '../api/clock';
-import { Parameters } from '../fields/parameters';
+import { Parameters } from '../host/parameters';
 import { triggerHost } from './host';
 import { Memory } from './memory';
 import { readSettings, type Settings } from './settings';

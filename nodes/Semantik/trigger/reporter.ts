@@ -1,5 +1,5 @@
 import type { CancelTimer, Clock } from '../api/clock';
-import type { SemantikError } from '../api/errors';
+import type { Problem } from '../host/problem';
 import type { Tally } from './reports';
 
 const FIRST_QUIET_MS = 60_000;
@@ -11,7 +11,7 @@ type CatchUpKind = 'catchUpFull' | 'catchUpFailed';
 
 interface Quiet {
 	cancel: CancelTimer;
-	held?: { tally: Tally; write: (tally: Tally) => SemantikError };
+	held?: { tally: Tally; write: (tally: Tally) => Problem };
 }
 
 /**
@@ -24,10 +24,10 @@ export class Reporter {
 
 	constructor(
 		private readonly clock: Clock,
-		readonly send: (report: SemantikError) => void,
+		readonly send: (report: Problem) => void,
 	) {}
 
-	add(kind: Kind, write: (tally: Tally) => SemantikError, amount = 1, ids: string[] = []): void {
+	add(kind: Kind, write: (tally: Tally) => Problem, amount = 1, ids: string[] = []): void {
 		const quiet = this.quiet.get(kind);
 		const tally = quiet?.held?.tally ?? { events: 0, amount: 0, ids: [] };
 		tally.events++;

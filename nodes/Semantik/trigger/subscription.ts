@@ -2,7 +2,8 @@ import type { IDataObject } from 'n8n-workflow';
 import { childController } from '../api/abort';
 import { Client } from '../api/client';
 import { sleep, type Clock } from '../api/clock';
-import { SemantikError } from '../api/errors';
+import { factsOf } from '../api/errors';
+import type { Problem } from '../host/problem';
 import { backoffMs, REQUEST_RETRY, type Backoff, type RetryPolicy } from '../api/retry';
 import { Stream, type StreamListener } from '../api/stream';
 import { Transport } from '../api/transport';
@@ -29,7 +30,7 @@ const BEHIND_MS = 30_000;
 export interface Host {
 	/** Starts an execution, and settles when it has ended. */
 	run(items: IDataObject[]): Promise<void>;
-	report(report: SemantikError): void;
+	report(report: Problem): void;
 }
 
 /** A trigger's streams, one after another, from activation to close. */
@@ -75,9 +76,10 @@ export class Subscription {
 			return await client.retrier.run(SETUP_RETRY, async () => await this.openStream());
 		};
 		const stream = await setUp().catch(async (error: unknown) => {
-			if (settings.query.handWritten) await client.locateFault(error, settings.query.semql);
+			const { handWritten, semql } = settings.query;
+			const located = handWritten ? await client.locateFault(error, semql) : error;
 			await this.close();
-			throw error;
+			throw located;
 		});
 		if (gapFrom !== undefined) this.catchUp?.gap(gapFrom);
 		this.watch(stream).catch((error: unknown) => this.stop(reports.gaveUp(error, this.lastId)));
@@ -105,7 +107,7 @@ export class Subscription {
 		},
 		missed: (count) => {
 			if (count === 0) return;
-			const write = (all: reports.Tally): SemantikError =>
+			const write = (all: reports.Tally): Problem =>
 				reports.missed(all, !!this.catchUp, this.lastId);
 			this.reporter.add('missed', write, count ?? 0);
 			this.catchUp?.gap(this.currentAsOf(this.clock.now()));
@@ -136,7 +138,7 @@ export class Subscription {
 			const disconnect = { reason, at: clock.now(), subscriptionId, matches, lastId };
 			if (!settings.reopen) return await this.stop(reports.disconnected(disconnect));
 
-			const write = (all: reports.Tally): SemantikError =>
+			const write = (all: reports.Tally): Problem =>
 				reports.reopening(disconnect, !!this.catchUp, all);
 			void this.intake.drain(REPORT_WAIT_MS).then(() => this.reporter.add('disconnect', write));
 			const gapFrom = this.currentAsOf(stream.heardAt);
@@ -154,13 +156,13 @@ export class Subscription {
 			const outcome = await this.openStream().catch((error: unknown) => error);
 			if (signal.aborted) return undefined;
 			if (outcome instanceof Stream) return outcome;
-			if (!(outcome instanceof SemantikError) || outcome.retry === 'no') throw outcome;
-			hintMs = outcome.retryAfterMs;
+			if ((factsOf(outcome).retry ?? 'no') === 'no') throw outcome;
+			hintMs = factsOf(outcome).retryAfterMs;
 		}
 	}
 
 	/** No stream will follow. What was read still runs, and first. */
-	private async stop(report: SemantikError): Promise<void> {
+	private async stop(report: Problem): Promise<void> {
 		await this.intake.drain(REPORT_WAIT_MS);
 		this.reporter.send(report);
 	}

@@ -7,7 +7,7 @@ import type {
 import { childController } from '../api/abort';
 import type { Clock } from '../api/clock';
 import { stoppedError } from '../api/errors';
-import type { Parameters } from '../fields/parameters';
+import type { Parameters } from '../host/parameters';
 import { Memory } from './memory';
 import { readSettings } from './settings';
 import { Subscription, type Host } from './subscription';

@@ -1,25 +1,11 @@
 import { createPrivateKey, type KeyObject } from 'node:crypto';
-import type { ICredentialDataDecryptedObject, INodeProperties } from 'n8n-workflow';
+import type { ICredentialDataDecryptedObject } from 'n8n-workflow';
 import { apiKeyAuth, clientKeyAuth, type ClientKey } from '../api/auth';
 import type { Account } from '../api/client';
-import { inputError } from '../api/errors';
-import { targetFields } from './target';
+import { Problem } from './problem';
 import { toText } from './values';
 
 export type CredentialType = 'semantikApi' | 'semantikClientKeyApi';
-
-/** What both credentials hold after their secret. */
-export const serviceFields: INodeProperties[] = [
-	...targetFields.map((field) => ({ ...field, required: true })),
-	{
-		displayName: 'Base URL',
-		name: 'baseUrl',
-		type: 'string',
-		default: 'https://semantik.noetive.io',
-		required: true,
-		description: 'Change this only to reach Semantik through a gateway of your own',
-	},
-];
 
 // No error in this file quotes its value: a secret pasted into the wrong field is still a secret.
 
@@ -28,13 +14,13 @@ export function toApiKey(value: unknown): string {
 		.trim()
 		.replace(/^Bearer\s+/i, '');
 	if (key.startsWith('keyu_')) {
-		throw inputError(
+		throw new Problem(
 			'API Key starts with keyu_, and such keys no longer work',
 			'Create a key in the Noetive dashboard. Current keys start with keya_.',
 		);
 	}
 	if (/^[\x21-\x7e]+$/.test(key)) return key;
-	throw inputError(
+	throw new Problem(
 		'API Key holds a space, a line break or a character that no key has',
 		'Copy the key from the Noetive dashboard again, with nothing around it.',
 	);
@@ -45,7 +31,7 @@ function toUrl(value: unknown, label: string): URL {
 	if (url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search)) {
 		return url;
 	}
-	throw inputError(
+	throw new Problem(
 		`${label} is not a plain web address`,
 		'Start it with https://, and leave out any user name, password or "?" part.',
 	);
@@ -71,7 +57,7 @@ function toPrivateKey(value: unknown): KeyObject {
 	const key = parsePem(toText(value, 'Private Key'));
 	const curve = key?.asymmetricKeyDetails?.namedCurve;
 	if (key && (key.asymmetricKeyType === 'ed25519' || curve === 'prime256v1')) return key;
-	throw inputError(
+	throw new Problem(
 		key ? 'Private Key is neither Ed25519 nor P-256' : 'Private Key cannot be read',
 		'Paste the whole PEM file of the client key, from its BEGIN line to its END line. It must be the private key, without a passphrase.',
 	);

@@ -5,11 +5,12 @@ import type {
 } from 'n8n-workflow';
 import { Client } from '../api/client';
 import { systemClock } from '../api/clock';
-import { errorText, SemantikError } from '../api/errors';
+import { SemantikError } from '../api/errors';
 import { NO_RETRY } from '../api/retry';
 import { writeQuery } from '../api/semql';
 import { toAccount, type CredentialType } from './account';
 import { postThroughRequest } from './hostPost';
+import { errorText } from './problem';
 import { toTarget } from './target';
 
 /** One search for one result proves key and target. Health and lint pass with any key. */
@@ -30,10 +31,10 @@ export async function testCredential(
 		return { status: 'OK', message: 'Semantik accepted the key, namespace, model and dimensions' };
 	} catch (error) {
 		// The query is ours and sound, so the namespace is what was refused.
-		if (error instanceof SemantikError && error.code === 'invalid_request') {
-			error.message = `Namespace was not accepted (${error.message})`;
-			error.fix = 'Copy its alias from the Noetive dashboard.';
-		}
-		return { status: 'Error', message: errorText(error) };
+		const message =
+			error instanceof SemantikError && error.facts.code === 'invalid_request'
+				? `Namespace was not accepted (${error.message}). Copy its alias from the Noetive dashboard.`
+				: errorText(error, 'credential');
+		return { status: 'Error', message };
 	}
 }

@@ -1,12 +1,12 @@
 import type { IDataObject } from 'n8n-workflow';
-import type { PublishRequest } from '../api/client';
-import { sleep } from '../api/clock';
-import { errorText } from '../api/errors';
-import { LIMITS } from '../api/limits';
-import { backoffMs, REQUEST_RETRY } from '../api/retry';
-import { overLast, writeQuery } from '../api/semql';
-import { cutToBytes } from '../fields/cutText';
-import type { Run } from './operation';
+import type { PublishRequest } from '../../api/client';
+import { sleep } from '../../api/clock';
+import { LIMITS } from '../../api/limits';
+import { backoffMs, REQUEST_RETRY } from '../../api/retry';
+import { overLast, writeQuery } from '../../api/semql';
+import { cutToBytes } from '../../host/cutText';
+import { errorText } from '../../host/problem';
+import type { Run } from '../operation';
 
 /** A message is its own best match, so a short page finds it unless it has many copies. */
 const SHORT_PAGE = 20;
@@ -43,7 +43,7 @@ export async function waitUntilSearchable(
 				continue;
 			}
 		} catch (error) {
-			return { searchable: false, searchable_reason: errorText(error) };
+			return { searchable: false, searchable_reason: errorText(error, 'action') };
 		}
 		const leftMs = at + waitMs - clock.now();
 		if (leftMs <= 0) {

@@ -1,24 +1,31 @@
-import type { INodeExecutionData, INodeProperties } from 'n8n-workflow';
-import { inputError } from '../api/errors';
-import { isObject, parseObject } from '../api/json';
+import type { INodeExecutionData } from 'n8n-workflow';
+import { isObject, parseObject } from '../../api/json';
+import { anyField, choiceField } from '../../fields/field';
+import type { FormPart } from '../../fields/form';
+import { Rows } from '../../fields/rows';
+import type { Parameters } from '../../host/parameters';
+import { Problem } from '../../host/problem';
+import { checkWhole, isBlank, scalarText, shown, toText } from '../../host/values';
 import { noSuchField, pickField } from './inputFields';
 import { metadataLabel, type Entry } from './metadataLimits';
-import type { Parameters } from './parameters';
-import { checkWhole, isBlank, readChoice, readOptional, scalarText, shown, toText } from './values';
 
-export const metadataFields: INodeProperties[] = [
-	{
-		displayName: 'Metadata Source',
-		name: 'metadataMode',
-		type: 'options',
-		noDataExpression: true,
-		default: 'fields',
-		options: [
-			{ name: 'Names and Values Below', value: 'fields' },
-			{ name: 'JSON', value: 'json' },
-			{ name: 'Input Fields', value: 'inputFields' },
-		],
-	},
+const SOURCE = choiceField({
+	displayName: 'Metadata Source',
+	name: 'metadataMode',
+	type: 'options',
+	noDataExpression: true,
+	default: 'fields',
+	options: [
+		{ name: 'Names and Values Below', value: 'fields' },
+		{ name: 'JSON', value: 'json' },
+		{ name: 'Input Fields', value: 'inputFields' },
+	],
+});
+
+const NAME = anyField({ displayName: 'Name', name: 'name', type: 'string', default: '' });
+const VALUE = anyField({ displayName: 'Value', name: 'value', type: 'string', default: '' });
+
+const ROWS = new Rows(
 	{
 		displayName: 'Metadata',
 		name: 'metadata',
@@ -28,42 +35,36 @@ export const metadataFields: INodeProperties[] = [
 		default: {},
 		description: 'Short labels that come back with the message. Up to 16, of 256 bytes each.',
 		displayOptions: { show: { metadataMode: ['fields'] } },
-		options: [
-			{
-				displayName: 'Entry',
-				name: 'values',
-				values: [
-					{ displayName: 'Name', name: 'name', type: 'string', default: '' },
-					{ displayName: 'Value', name: 'value', type: 'string', default: '' },
-				],
-			},
-		],
 	},
-	{
-		displayName: 'Metadata (JSON)',
-		name: 'metadataJson',
-		type: 'json',
-		default: '{}',
-		description:
-			'A JSON object of up to 16 short labels that come back with the message, such as {"source": "email"}',
-		displayOptions: { show: { metadataMode: ['json'] } },
-	},
-	{
-		displayName: 'Metadata Fields',
-		name: 'metadataFields',
-		type: 'string',
-		requiresDataPath: 'multiple',
-		default: '',
-		placeholder: 'e.g. author, link',
-		description: 'Names of input fields, with commas between. Each is stored under its own name.',
-		displayOptions: { show: { metadataMode: ['inputFields'] } },
-	},
-];
+	'Entry',
+	[NAME, VALUE],
+);
+
+const JSON_FIELD = anyField({
+	displayName: 'Metadata (JSON)',
+	name: 'metadataJson',
+	type: 'json',
+	default: '{}',
+	description:
+		'A JSON object of up to 16 short labels that come back with the message, such as {"source": "email"}',
+	displayOptions: { show: { metadataMode: ['json'] } },
+});
+
+const NAMES_FIELD = anyField({
+	displayName: 'Metadata Fields',
+	name: 'metadataFields',
+	type: 'string',
+	requiresDataPath: 'multiple',
+	default: '',
+	placeholder: 'e.g. author, link',
+	description: 'Names of input fields, with commas between. Each is stored under its own name.',
+	displayOptions: { show: { metadataMode: ['inputFields'] } },
+});
+
+export const metadataFields: FormPart[] = [SOURCE, ROWS, JSON_FIELD, NAMES_FIELD];
 
 type RawEntry = [name: unknown, value: unknown];
 
-const JSON_FIELD = { path: 'metadataJson', label: 'Metadata (JSON)' };
-const NAMES_FIELD = { path: 'metadataFields', label: 'Metadata Fields' };
 /** Far more than can be fitted into the limits, and small enough to scan with a pattern. */
 const LONGEST_JSON = 1_000_000;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[\d.eE+-]+/g;
@@ -73,7 +74,7 @@ function entriesOfJson(value: unknown): RawEntry[] {
 	let object: unknown = value;
 	if (typeof value === 'string') {
 		if (value.length > LONGEST_JSON) {
-			throw inputError(
+			throw new Problem(
 				`${JSON_FIELD.label} is ${value.length} characters; the limit is ${LONGEST_JSON}`,
 				'Metadata is for short labels. Move long values into Text.',
 			);
@@ -85,7 +86,7 @@ function entriesOfJson(value: unknown): RawEntry[] {
 		object = parseObject(text) && parseObject(text.replace(STRING_OR_NUMBER, keepDigits));
 	}
 	if (isObject(object)) return Object.entries(object);
-	throw inputError(
+	throw new Problem(
 		`${JSON_FIELD.label} is not a JSON object: ${shown(value)}`,
 		'Write it as {"name": "value"}, with double quotes, or use an expression that gives an object.',
 	);
@@ -107,31 +108,24 @@ export function metadataReader(
 	parameters: Parameters,
 	items: INodeExecutionData[],
 ): (item: number) => Entry[] {
-	const modes = ['fields', 'json', 'inputFields'] as const;
-	const mode = readChoice(parameters, { path: 'metadataMode', label: 'Metadata Source' }, modes);
-	if (mode === 'json') {
-		return parameters.perItem([JSON_FIELD.path], (item) =>
-			cleanEntries(entriesOfJson(readOptional(parameters, JSON_FIELD, item))),
-		);
+	const source = SOURCE.read(parameters);
+	if (source === 'json') {
+		return (item) =>
+			parameters.once(entriesOfJson, JSON_FIELD.path, () =>
+				cleanEntries(entriesOfJson(JSON_FIELD.read(parameters, item))),
+			);
 	}
-	if (mode === 'fields') {
-		const rows = Array.from(
-			{ length: parameters.rows('metadata.values') },
-			(_, row) => `metadata.values.${row}`,
-		);
-		return parameters.perItem(rows, (item) =>
+	if (source === 'fields') {
+		const rows = ROWS.read(parameters);
+		return (item) =>
 			cleanEntries(
-				rows.map((row) => [
-					parameters.get(`${row}.name`, item),
-					parameters.get(`${row}.value`, item),
-				]),
-			),
-		);
+				rows.map((row) => [row(NAME).raw(parameters, item), row(VALUE).raw(parameters, item)]),
+			);
 	}
 	// Rows may lack a field here and there, but a name that no row has is a typing mistake.
 	const exists = new Map<string, boolean>();
 	return (item) => {
-		const names = String(readOptional(parameters, NAMES_FIELD, item) ?? '').split(',');
+		const names = String(NAMES_FIELD.read(parameters, item) ?? '').split(',');
 		const raw = names
 			.map((name) => name.trim())
 			.filter(Boolean)

@@ -1,4 +1,4 @@
-import { inputError } from '../api/errors';
+import { Problem } from './problem';
 import { isBlank, numberOf, shown } from './values';
 
 function cellsOf(value: unknown, label: string): unknown[] {
@@ -6,7 +6,7 @@ function cellsOf(value: unknown, label: string): unknown[] {
 	if (typeof value === 'number') return [value];
 	if (value instanceof Float32Array || value instanceof Float64Array) return [...value];
 	if (typeof value !== 'string') {
-		throw inputError(`${label} is not a list of numbers`, 'Give a list such as [0.1, -0.2].');
+		throw new Problem(`${label} is not a list of numbers`, 'Give a list such as [0.1, -0.2].');
 	}
 	const inner = value.trim().replace(/^\[(.*)\]$/s, '$1');
 	const cells = inner.includes(',') ? inner.split(',') : inner.trim().split(/\s+/);
@@ -25,7 +25,7 @@ export function toVector(value: unknown, dimensions: number, label: string): num
 		const stored = Math.fround(vector[index]);
 		if (!Number.isFinite(stored)) {
 			const what = cell !== null && isBlank(cell) ? 'an empty cell' : shown(cell);
-			throw inputError(
+			throw new Problem(
 				`${label} holds ${what} at position ${index + 1}`,
 				'Each position needs a number that fits a 32-bit float. Use a point for decimals and commas between numbers.',
 			);
@@ -33,13 +33,13 @@ export function toVector(value: unknown, dimensions: number, label: string): num
 		if (stored !== 0) allZero = false;
 	}
 	if (vector.length !== dimensions) {
-		throw inputError(
+		throw new Problem(
 			`${label} has ${vector.length} numbers; Dimensions is ${dimensions}`,
 			"Make the vector with the namespace's own model. Use a point for decimals and commas between numbers.",
 		);
 	}
 	if (allZero) {
-		throw inputError(
+		throw new Problem(
 			`${label} is all zeros`,
 			'Such a vector has no direction. Check the step that made it.',
 		);

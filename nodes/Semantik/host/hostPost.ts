@@ -1,6 +1,7 @@
 import type { ICredentialTestFunctions, IHttpRequestHelper } from 'n8n-workflow';
 import { networkError } from '../api/errors';
-import { REPLY_TIMEOUT_MS, type Headers, type Post, type Request } from '../api/transport';
+import type { Headers, Post, Request } from '../api/http';
+import { REPLY_TIMEOUT_MS } from '../api/transport';
 
 // Code that n8n runs for a credential is given no egress filter to apply, only an HTTP helper that
 // applies it. Each of the two places has a different helper.

@@ -1,5 +1,6 @@
 import type { INode, INodeExecutionData } from 'n8n-workflow';
 import { stepsOf, valueAt } from './paths';
+import { isBlank } from './values';
 
 const holdsExpression = (value: unknown): boolean =>
 	typeof value === 'string'
@@ -24,12 +25,17 @@ interface Known {
  */
 export class Parameters {
 	private readonly known = new Map<string, Known>();
+	private readonly results = new Map<object, unknown>();
 
 	constructor(
 		private readonly node: INode,
 		private readonly evaluate: (path: string, item: number) => unknown,
 		private readonly items: INodeExecutionData[] = [],
 	) {}
+
+	get version(): number {
+		return this.node.typeVersion;
+	}
 
 	/** Nothing if the parameter is not set, or if its expression gave nothing. */
 	get(path: string, item = 0): unknown {
@@ -44,17 +50,31 @@ export class Parameters {
 		return this.lookUp(path).expression;
 	}
 
+	/** Whether `value` came from an expression that found nothing. */
+	gaveNothing(path: string, value: unknown): boolean {
+		return this.isExpression(path) && isBlank(value);
+	}
+
 	/** The number of rows in a list parameter. */
 	rows(path: string): number {
 		const saved = this.saved(path);
 		return Array.isArray(saved) ? saved.length : 0;
 	}
 
-	/** Makes `read`, which depends on `paths` alone, run once if none of them has an expression. */
-	perItem<T>(paths: string[], read: (item: number) => T): (item: number) => T {
-		if (paths.some((path) => this.isExpression(path))) return read;
-		let result: { value: T } | undefined;
-		return (item) => (result ??= { value: read(item) }).value;
+	/** Calls `read` the first time for `key`, and gives the same result from then on. */
+	remember<T>(key: object, read: () => T): T {
+		if (!this.results.has(key)) this.results.set(key, read());
+		return this.results.get(key) as T;
+	}
+
+	/** For a `read` that depends on `paths` alone: once for all items, unless one has an expression. */
+	once<T>(key: object, paths: string | string[], read: () => T): T {
+		if (this.results.has(key)) return this.results.get(key) as T;
+		const varies =
+			typeof paths === 'string'
+				? this.isExpression(paths)
+				: paths.some((path) => this.isExpression(path));
+		return varies ? read() : this.remember(key, read);
 	}
 
 	private saved(path: string): unknown {

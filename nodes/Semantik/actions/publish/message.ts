@@ -1,27 +1,29 @@
 import type { IDataObject } from 'n8n-workflow';
-import type { PublishRequest } from '../api/client';
-import { inputError } from '../api/errors';
-import { LIMITS } from '../api/limits';
-import { splitToBytes } from '../fields/cutText';
-import { requireField } from '../fields/inputFields';
-import { metadataReader } from '../fields/metadata';
-import { checkMetadata, fitMetadata, hasControl, type Entry } from '../fields/metadataLimits';
-import { checkBytes, readChoice, readOptional, readSwitch, toText } from '../fields/values';
-import type { Field } from '../fields/values';
-import { toVector } from '../fields/vector';
-import type { Run } from './operation';
+import type { PublishRequest } from '../../api/client';
+import { LIMITS } from '../../api/limits';
+import type { Field } from '../../fields/field';
+import { splitToBytes } from '../../host/cutText';
+import { Problem } from '../../host/problem';
+import { checkBytes, toText } from '../../host/values';
+import { toVector } from '../../host/vector';
+import type { Run } from '../operation';
+import {
+	ACK,
+	FIT,
+	KEY,
+	KEY_FIELD,
+	SPLIT,
+	TEXT,
+	TEXT_FIELD,
+	TEXT_SOURCE,
+	VECTOR,
+	VECTOR_FIELD,
+} from './form';
+import { requireField } from './inputFields';
+import { metadataReader } from './metadata';
+import { checkMetadata, fitMetadata, hasControl, type Entry } from './metadataLimits';
 
 const LONGEST_SPLIT_BYTES = 10_000_000;
-
-const TEXT = { path: 'text', label: 'Text' };
-const TEXT_FIELD = { path: 'textField', label: 'Text Field' };
-const VECTOR = { path: 'options.vector', label: 'Vector' };
-const VECTOR_FIELD = { path: 'options.vectorField', label: 'Vector Field' };
-const KEY = { path: 'options.idempotencyKey', label: 'Idempotency Key' };
-const KEY_FIELD = { path: 'options.idempotencyKeyField', label: 'Idempotency Key Field' };
-const ACK = { path: 'options.ack', label: 'Acknowledge When' };
-const FIT = { path: 'options.fitMetadata', label: 'Fit Metadata to Limits' };
-const SPLIT = { path: 'options.splitText', label: 'Split Long Text' };
 
 export interface Message {
 	request: PublishRequest;
@@ -39,7 +41,7 @@ function textParts(text: string, split: boolean, hasVector: boolean): string[] {
 	}
 	const bytes = Buffer.byteLength(text);
 	if (bytes <= LONGEST_SPLIT_BYTES) return splitToBytes(text, LIMITS.textBytes);
-	throw inputError(
+	throw new Problem(
 		`Text is ${bytes} bytes; ${SPLIT.label} takes up to ${LONGEST_SPLIT_BYTES}`,
 		'Divide it into several items first.',
 	);
@@ -48,42 +50,40 @@ function textParts(text: string, split: boolean, hasVector: boolean): string[] {
 function checkKey(key: string): string {
 	checkBytes(key, LIMITS.idempotencyKeyBytes, KEY.label, 'Shorten it.');
 	if (!hasControl(key)) return key;
-	throw inputError(`${KEY.label} holds a newline or another control character`, 'Remove it.');
+	throw new Problem(`${KEY.label} holds a newline or another control character`, 'Remove it.');
 }
 
 /** Turns an item into checked requests: one, or one a part of a long text. Nothing is sent. */
 export function messageReader(run: Run, runId: string): (item: number) => Message[] {
 	const { parameters, items } = run;
-	const sources = ['value', 'field'] as const;
-	const source = readChoice(parameters, { path: 'textSource', label: 'Text Source' }, sources);
+	const source = TEXT_SOURCE.read(parameters);
 	const readMetadata = metadataReader(parameters, items);
-	const readOptions = parameters.perItem([ACK.path, FIT.path, SPLIT.path], (item) => ({
-		ack: readChoice(parameters, ACK, ['stored', 'durable'], item),
-		fit: readSwitch(parameters, FIT, item),
-		split: readSwitch(parameters, SPLIT, item),
-	}));
 
-	const fromInput = (field: Field, item: number): unknown => {
-		const name = readOptional(parameters, field, item);
-		if (name === undefined) return undefined;
-		return requireField(items[item].json, toText(name, field.label).trim(), field.label);
+	const fromInput = (field: Field<string | undefined>, item: number): unknown => {
+		const name = field.read(parameters, item);
+		return name === undefined ? undefined : requireField(items[item].json, name, field.label);
 	};
-	const givenOrPicked = (given: Field, picked: Field, item: number): unknown => {
-		const values = [readOptional(parameters, given, item), fromInput(picked, item)];
+	const givenOrPicked = (
+		given: Field<unknown>,
+		picked: Field<string | undefined>,
+		item: number,
+	): unknown => {
+		const values = [given.read(parameters, item), fromInput(picked, item)];
 		if (values.includes(undefined)) return values[0] ?? values[1];
-		throw inputError(`${given.label} and ${picked.label} are both set`, 'Remove one of them.');
+		throw new Problem(`${given.label} and ${picked.label} are both set`, 'Remove one of them.');
 	};
 
 	return (item) => {
 		const target = run.target(item);
-		const { ack, fit, split } = readOptions(item);
-		const rawText =
-			source === 'field' ? fromInput(TEXT_FIELD, item) : readOptional(parameters, TEXT, item);
+		const ack = ACK.read(parameters, item);
+		const fit = FIT.read(parameters, item);
+		const split = SPLIT.read(parameters, item);
+		const rawText = source === 'field' ? fromInput(TEXT_FIELD, item) : TEXT.read(parameters, item);
 		const rawVector = givenOrPicked(VECTOR, VECTOR_FIELD, item);
 		const rawKey = givenOrPicked(KEY, KEY_FIELD, item);
 		if (rawText === undefined && rawVector === undefined) {
 			const { label } = source === 'field' ? TEXT_FIELD : TEXT;
-			throw inputError(`${label} is empty`, `Fill in ${label}, or give a Vector in Options.`);
+			throw new Problem(`${label} is empty`, `Fill in ${label}, or give a Vector in Options.`);
 		}
 		const vector =
 			rawVector === undefined ? undefined : toVector(rawVector, target.dimensions, VECTOR.label);

@@ -1,7 +1,8 @@
-import { excerpt, inputError } from '../api/errors';
-import { LIMITS } from '../api/limits';
-import { cutToBytes } from './cutText';
-import { checkBytes } from './values';
+import { excerpt } from '../../api/errors';
+import { LIMITS } from '../../api/limits';
+import { cutToBytes } from '../../host/cutText';
+import { Problem } from '../../host/problem';
+import { checkBytes } from '../../host/values';
 
 export type Entry = [name: string, value: string];
 
@@ -18,7 +19,7 @@ const sizeOf = (entries: Entry[]): number =>
 
 export function checkMetadata(entries: Entry[]): void {
 	if (entries.length > keys) {
-		throw inputError(
+		throw new Problem(
 			`Metadata has ${entries.length} names; Semantik allows ${keys}`,
 			`Remove some. ${OR_FIT}`,
 		);
@@ -26,10 +27,10 @@ export function checkMetadata(entries: Entry[]): void {
 	const names = new Set<string>();
 	for (const [name, value] of entries) {
 		const label = metadataLabel(name);
-		if (names.has(name)) throw inputError(`${label} is given twice`, 'Remove or rename one.');
+		if (names.has(name)) throw new Problem(`${label} is given twice`, 'Remove or rename one.');
 		names.add(name);
 		if (hasControl(name + value)) {
-			throw inputError(
+			throw new Problem(
 				`${label} holds a newline, a tab or another control character`,
 				`Semantik allows none in metadata. Remove it, or move the value into Text. ${OR_FIT}`,
 			);
@@ -39,7 +40,7 @@ export function checkMetadata(entries: Entry[]): void {
 	}
 	const total = sizeOf(entries);
 	if (total > totalBytes) {
-		throw inputError(
+		throw new Problem(
 			`Metadata is ${total} bytes in all; Semantik allows ${totalBytes}`,
 			`Shorten or remove some values. ${OR_FIT}`,
 		);

@@ -1,0 +1,163 @@
+import {
+	anyField,
+	choiceField,
+	numberField,
+	optionalField,
+	switchOption,
+} from '../../fields/field';
+import { optionsPart, type FormPart } from '../../fields/form';
+import { targetOptions } from '../../fields/target';
+import { toText } from '../../host/values';
+import { CONCURRENCY } from '../operation';
+import { metadataFields } from './metadata';
+
+const trimmed = (value: unknown, label: string): string => toText(value, label).trim();
+
+export const TEXT_SOURCE = choiceField({
+	displayName: 'Text Source',
+	name: 'textSource',
+	type: 'options',
+	noDataExpression: true,
+	default: 'value',
+	options: [
+		{ name: 'Text Below', value: 'value', description: 'Type it, or use an expression' },
+		{ name: 'Input Field', value: 'field', description: 'Name a field. Faster for many items.' },
+	],
+});
+
+export const TEXT = anyField({
+	displayName: 'Text',
+	name: 'text',
+	type: 'string',
+	typeOptions: { rows: 3 },
+	default: '',
+	description:
+		'The message to store, up to 32 KB. It is found by meaning, so it should make sense on its own.',
+	displayOptions: { show: { textSource: ['value'] } },
+});
+
+export const TEXT_FIELD = optionalField(
+	{
+		displayName: 'Text Field',
+		name: 'textField',
+		type: 'string',
+		requiresDataPath: 'single',
+		default: 'text',
+		description: 'The name of the input field that holds the message',
+		displayOptions: { show: { textSource: ['field'] } },
+	},
+	trimmed,
+);
+
+export const ACK = choiceField({
+	displayName: 'Acknowledge When',
+	name: 'ack',
+	type: 'options',
+	default: 'stored',
+	description: 'When Semantik confirms a message. At present both mean that it is on disk.',
+	options: [
+		{ name: 'Stored', value: 'stored' },
+		{ name: 'Durable', value: 'durable' },
+	],
+}).inOptions();
+
+export const FIT = switchOption({
+	displayName: 'Fit Metadata to Limits',
+	name: 'fitMetadata',
+	type: 'boolean',
+	default: false,
+	description:
+		'Whether to shorten or leave out metadata that is past a limit, and not fail. The output lists each change.',
+});
+
+export const KEY = anyField({
+	displayName: 'Idempotency Key',
+	name: 'idempotencyKey',
+	type: 'string',
+	default: '',
+	description:
+		'A message sent again under the same key within 5 minutes is stored once, even from another execution. Retries are safe without this.',
+}).inOptions();
+
+export const KEY_FIELD = optionalField(
+	{
+		displayName: 'Idempotency Key Field',
+		name: 'idempotencyKeyField',
+		type: 'string',
+		requiresDataPath: 'single',
+		default: '',
+		description: 'The name of the input field that holds the idempotency key',
+	},
+	trimmed,
+).inOptions();
+
+export const SPLIT = switchOption({
+	displayName: 'Split Long Text',
+	name: 'splitText',
+	type: 'boolean',
+	default: false,
+	description:
+		'Whether to publish text over 32 KB as several messages, and not fail. Each gets "part" and "parts" in its metadata.',
+});
+
+export const VECTOR = anyField({
+	displayName: 'Vector',
+	name: 'vector',
+	type: 'string',
+	default: '',
+	placeholder: 'e.g. [0.1, -0.2]',
+	description: "An embedding of your own, used in place of the text's. Text may then be empty.",
+}).inOptions();
+
+export const VECTOR_FIELD = optionalField(
+	{
+		displayName: 'Vector Field',
+		name: 'vectorField',
+		type: 'string',
+		requiresDataPath: 'single',
+		default: '',
+		description: 'The name of the input field that holds an embedding of your own',
+	},
+	trimmed,
+).inOptions();
+
+export const WAIT = switchOption({
+	displayName: 'Wait Until Searchable',
+	name: 'waitUntilSearchable',
+	type: 'boolean',
+	default: false,
+	description:
+		'Whether to go on only when Search can find the message. This makes billed searches.',
+});
+
+export const WAIT_LIMIT = numberField(
+	{
+		displayName: 'Wait Until Searchable: Limit (Seconds)',
+		name: 'searchableWait',
+		type: 'number',
+		typeOptions: { minValue: 0, maxValue: 3600 },
+		default: 30,
+		description: 'After this long the item goes on with "searchable" set to false',
+	},
+	{ fractions: true },
+).inOptions();
+
+export const publishForm: FormPart[] = [
+	TEXT_SOURCE,
+	TEXT,
+	TEXT_FIELD,
+	...metadataFields,
+	optionsPart([
+		ACK,
+		FIT,
+		KEY,
+		KEY_FIELD,
+		SPLIT,
+		VECTOR,
+		VECTOR_FIELD,
+		WAIT,
+		WAIT_LIMIT,
+		...targetOptions,
+		CONCURRENCY,
+	]),
+];

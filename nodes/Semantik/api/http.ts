@@ -1,0 +1,16 @@
+export interface Request {
+	url: URL;
+	headers: Record<string, string>;
+	body: string;
+}
+
+export type Headers = Record<string, string | string[] | undefined>;
+
+export interface Reply {
+	status: number;
+	headers: Headers;
+	text: string;
+}
+
+/** Sends one POST and never follows a redirect. Any status is a reply; the rest is an error. */
+export type Post = (request: Request) => Promise<Reply>;

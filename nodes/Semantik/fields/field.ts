@@ -1,0 +1,125 @@
+import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
+import type { Parameters } from '../host/parameters';
+import { gaveNothing, isBlank, toChoice, toNumber } from '../host/values';
+import type { FormPart } from './form';
+
+/** `value` is never blank. */
+type Parse<T> = (value: unknown, label: string) => T;
+
+interface Declaration<T> {
+	form: INodeProperties;
+	parse: Parse<T>;
+	/** What a field that is blank or not there stands for. `shown` is its entry in this version. */
+	unset(shown: INodeProperties | undefined, label: string): T;
+	/** Its entries in a version's form. */
+	at(version: number): INodeProperties[];
+	path: string;
+	label: string;
+}
+
+/** A parameter, declared once: its form entry, where it is saved, its default and its reader. */
+export class Field<T> implements FormPart {
+	readonly path: string;
+	readonly label: string;
+
+	constructor(private readonly declared: Declaration<T>) {
+		this.path = declared.path;
+		this.label = declared.label;
+	}
+
+	at(version: number): INodeProperties[] {
+		return this.declared.at(version);
+	}
+
+	/** A field left blank is not set. An expression that gives nothing is a mistake, not a default. */
+	read(parameters: Parameters, item = 0): T {
+		const { parse, unset, path, label } = this.declared;
+		return parameters.once(this, path, () => {
+			const value = parameters.get(path, item);
+			if (parameters.gaveNothing(path, value)) throw gaveNothing(label);
+			return isBlank(value) ? unset(this.at(parameters.version)[0], label) : parse(value, label);
+		});
+	}
+
+	/** The value as n8n gives it, for a field in which nothing has a meaning of its own. */
+	raw(parameters: Parameters, item: number): unknown {
+		return parameters.get(this.path, item);
+	}
+
+	inOptions(): Field<T> {
+		return this.under('options');
+	}
+
+	/** The same field inside the collection or row at `path`. `suffix` tells it from its like. */
+	under(path: string, suffix = ''): Field<T> {
+		const label = this.label + suffix;
+		return new Field({ ...this.declared, path: `${path}.${this.path}`, label });
+	}
+
+	/** From `version` on, the form has one entry for each of `changes`. None takes the field away. */
+	from(version: number, changes: Array<Partial<INodeProperties>>): Field<T> {
+		const { form, at: before } = this.declared;
+		const after = changes.map((change) => ({ ...form, ...change }));
+		return new Field({ ...this.declared, at: (each) => (each < version ? before(each) : after) });
+	}
+
+	/** Earlier versions do not have the field. */
+	since(version: number): Field<T> {
+		return new Field({ ...this.declared, at: (each) => (each < version ? [] : this.at(each)) });
+	}
+}
+
+const declare = <T>(
+	form: INodeProperties,
+	parse: Parse<T>,
+	unset: Declaration<T>['unset'],
+): Field<T> =>
+	new Field({ form, parse, unset, at: () => [form], path: form.name, label: form.displayName });
+
+/** Reads as nothing unless it is filled in. The form's default is only what it starts with. */
+export const optionalField = <T>(form: INodeProperties, parse: Parse<T>): Field<T | undefined> =>
+	declare<T | undefined>(form, parse, () => undefined);
+
+/** For a value that can be checked only together with others, such as a vector's length. */
+export const anyField = (form: INodeProperties): Field<unknown> =>
+	optionalField(form, (value) => value);
+
+/** `parse` is given a blank value too, and refuses it. */
+export const requiredField = <T>(form: INodeProperties, parse: Parse<T>): Field<T> =>
+	declare(form, parse, (_shown, label) => parse(undefined, label));
+
+const defaultedField = <T>(form: INodeProperties, parse: Parse<T>): Field<T> =>
+	declare(form, parse, (shown, label) => parse((shown ?? form).default, label));
+
+type Choices<T> = Omit<INodeProperties, 'options'> & {
+	options: Array<INodePropertyOptions & { value: T }>;
+};
+
+export function choiceField<const T extends string>(form: Choices<T>): Field<T> {
+	const choices = form.options.map(({ value }): T => value);
+	return defaultedField(form, (value, label) => toChoice(value, label, choices));
+}
+
+const toSwitch: Parse<boolean> = (value, label) =>
+	toChoice(value, label, ['false', 'true']) === 'true';
+
+export const switchField = (form: INodeProperties): Field<boolean> =>
+	declare(form, toSwitch, (shown) => shown?.default === true);
+
+/** A switch in Options is off until it is added. */
+export const switchOption = (form: INodeProperties): Field<boolean> =>
+	declare(form, toSwitch, () => false).inOptions();
+
+/** Checks the range that the form shows. A number is whole unless `fractions` is set. */
+export function numberIn(form: INodeProperties, { fractions = false } = {}): Parse<number> {
+	const { minValue: min = 0, maxValue: max = Infinity } = form.typeOptions ?? {};
+	return (value, label) => toNumber(value, label, { min, max, whole: !fractions });
+}
+
+export const numberField = (form: INodeProperties, kind?: { fractions: boolean }): Field<number> =>
+	defaultedField(form, numberIn(form, kind));
+
+export const optionalNumber = (
+	form: INodeProperties,
+	kind?: { fractions: boolean },
+): Field<number | undefined> => optionalField(form, numberIn(form, kind));

@@ -1,0 +1,51 @@
+import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
+
+/** Of both nodes. A new node gets the last. */
+export const VERSIONS = [1, 1.1];
+
+/** A part of a form, which may differ between node versions. */
+export interface FormPart {
+	/** None if the version lacks it, and several if each has its own `displayOptions`. */
+	at(version: number): INodeProperties[];
+}
+
+export const fixed = (entry: INodeProperties): FormPart => ({ at: () => [entry] });
+
+export const entriesAt = (parts: FormPart[], version: number): INodeProperties[] =>
+	parts.flatMap((part) => part.at(version));
+
+/** The Options of a form, in the alphabetical order that n8n's forms keep. */
+export const optionsPart = (options: FormPart[]): FormPart => ({
+	at: (version) => [
+		{
+			displayName: 'Options',
+			name: 'options',
+			type: 'collection',
+			placeholder: 'Add Option',
+			default: {},
+			options: entriesAt(options, version).sort((a, b) =>
+				a.displayName.localeCompare(b.displayName),
+			),
+		},
+	],
+});
+
+/** n8n stops checking at a condition whose field holds an expression, so `show` comes first. */
+const narrowed = (entry: INodeProperties, show: IDisplayOptions['show']): INodeProperties => ({
+	...entry,
+	displayOptions: { ...entry.displayOptions, show: { ...show, ...entry.displayOptions?.show } },
+});
+
+/** Shows `parts` only where `show` holds, on top of their own conditions. */
+export const shownFor = (show: IDisplayOptions['show'], parts: FormPart[]): FormPart[] =>
+	parts.map((part) => ({ at: (version) => part.at(version).map((each) => narrowed(each, show)) }));
+
+/** One form for all versions. A part that differs is there once for each, shown by `@version`. */
+export const buildForm = (parts: FormPart[]): INodeProperties[] =>
+	parts.flatMap((part) => {
+		const forms = new Set(VERSIONS.map((version) => JSON.stringify(part.at(version))));
+		if (forms.size === 1) return part.at(VERSIONS[0]);
+		return VERSIONS.flatMap((version) =>
+			part.at(version).map((entry) => narrowed(entry, { '@version': [version] })),
+		);
+	});

@@ -1,0 +1,40 @@
+import type { INodeProperties } from 'n8n-workflow';
+import type { Parameters } from '../host/parameters';
+import type { Field } from './field';
+import { entriesAt, type FormPart } from './form';
+
+/** Gives a field of the row's declaration as it is in one row. */
+export type Row = <T>(field: Field<T>) => Field<T>;
+
+/** A list to which the user adds rows of the same `fields`. */
+export class Rows implements FormPart {
+	readonly path: string;
+
+	/** `rowName` is what the form and an error call one row. */
+	constructor(
+		private readonly form: INodeProperties,
+		private readonly rowName: string,
+		private readonly fields: FormPart[],
+		place = '',
+	) {
+		this.path = `${place}${form.name}.values`;
+	}
+
+	at(version: number): INodeProperties[] {
+		const values = entriesAt(this.fields, version);
+		return [{ ...this.form, options: [{ displayName: this.rowName, name: 'values', values }] }];
+	}
+
+	read(parameters: Parameters): Row[] {
+		return parameters.remember(this, () =>
+			Array.from({ length: parameters.rows(this.path) }, (_, index): Row => {
+				const placed = new Map<unknown, unknown>();
+				const suffix = ` of ${this.rowName.toLowerCase()} ${index + 1}`;
+				return <T>(field: Field<T>) => {
+					if (!placed.has(field)) placed.set(field, field.under(`${this.path}.${index}`, suffix));
+					return placed.get(field) as Field<T>;
+				};
+			}),
+		);
+	}
+}

@@ -1,0 +1,34 @@
+import { SemantikError, type Facts } from '../api/errors';
+import { adviceFor, type Place } from './advice';
+
+/** `message` is the cause and `description` what to do, for someone who never read the API. */
+export class Problem extends Error {
+	constructor(
+		cause: string,
+		readonly description: string,
+		/** Of the request that failed, if one did. */
+		readonly request?: Facts,
+		/** Of an error that n8n raised, such as an expression's. The editor explains it from this. */
+		readonly context?: object,
+	) {
+		super(cause);
+	}
+}
+
+/** Any error in the words for `place`, with `notes` after its advice. */
+export function explain(error: unknown, place: Place, ...notes: string[]): Problem {
+	const withNotes = (advice: unknown): string => [advice, ...notes].filter(Boolean).join(' ');
+	if (error instanceof SemantikError) {
+		return new Problem(error.message, withNotes(adviceFor(error.facts, place)), error.facts);
+	}
+	if (!(error instanceof Error)) return new Problem(String(error), withNotes(''));
+	const { description, context } = error as Partial<Problem>;
+	const request = error instanceof Problem ? error.request : undefined;
+	return new Problem(error.message, withNotes(description), request, context);
+}
+
+/** Cause and fix as one text, for places that hold only one. */
+export function errorText(error: unknown, place: Place): string {
+	const { message, description } = explain(error, place);
+	return description ? `${message.replace(/\.$/, '')}. ${description}` : message;
+}

@@ -1,0 +1,32 @@
+import type { Target } from '../api/client';
+import { LIMITS } from '../api/limits';
+import { Problem } from './problem';
+import { isBlank, toName, toNumber, toText } from './values';
+
+export type TargetValues = Partial<Record<keyof Target, unknown>>;
+
+function required(value: unknown, label: string): unknown {
+	if (!isBlank(value)) return value;
+	throw new Problem(
+		`${label} is not set`,
+		"Copy it from the Noetive dashboard into the credential, or into the node's Options.",
+	);
+}
+
+/** The credential's target, with what a node has in place of it. */
+export function toTarget(credential: TargetValues, own: TargetValues = {}): Target {
+	const namespace = toName(
+		required(own.namespace ?? credential.namespace, 'Namespace'),
+		'Namespace',
+	);
+	if (namespace.startsWith('ns_')) {
+		throw new Problem(
+			`Namespace "${namespace}" is an identifier, and Semantik takes only the alias`,
+			'Use the name that the Noetive dashboard shows beside the ns_ identifier.',
+		);
+	}
+	const model = toText(required(own.model ?? credential.model, 'Model'), 'Model').trim();
+	const dimensions = required(own.dimensions ?? credential.dimensions, 'Dimensions');
+	const range = { min: 1, max: LIMITS.dimensions, whole: true };
+	return { namespace, model, dimensions: toNumber(dimensions, 'Dimensions', range) };
+}

@@ -1,0 +1,35 @@
+const { spawnSync } = require('node:child_process');
+const path = require('node:path');
+
+const root = path.resolve(__dirname, '..');
+
+// ESLint loads its configuration as a module, which jest's sandbox cannot.
+const LINT = `
+	const { ESLint } = require('eslint');
+	const eslint = new ESLint({ ruleFilter: ({ ruleId }) => ruleId === 'no-restricted-imports' });
+	(async () => {
+		const counts = [];
+		for (const [file, from] of JSON.parse(process.argv[1])) {
+			const filePath = 'nodes/Semantik/' + file;
+			const [result] = await eslint.lintText("import '" + from + "';", { filePath });
+			counts.push(result.messages.filter(({ ruleId }) => ruleId).length);
+		}
+		console.log(JSON.stringify(counts));
+	})();`;
+
+test('the lint refuses an import that points the wrong way, and no other', () => {
+	const cases = [
+		['api/json.ts', '../host/problem', 1],
+		['api/json.ts', 'n8n-workflow', 1],
+		['host/values.ts', '../fields/field', 1],
+		['fields/field.ts', '../actions/publish', 1],
+		['actions/publish/form.ts', '../../trigger/form', 1],
+		['trigger/form.ts', '../Semantik.node', 1],
+		['actions/publish/form.ts', '../../fields/field', 0],
+		['host/values.ts', '../api/errors', 0],
+	];
+	const { stdout } = spawnSync(process.execPath, ['-e', LINT, JSON.stringify(cases)], {
+		cwd: root,
+	});
+	expect(JSON.parse(stdout)).toEqual(cases.map(([, , refusals]) => refusals));
+}, 120_000);
