@@ -61,8 +61,10 @@ export default typescript.config(
 	// What keeps the package out of n8n Cloud. docs/operations.md gives the reason for each.
 	except('no-runtime-dependencies', 'package.json'),
 	except('no-forbidden-lifecycle-scripts', 'package.json'),
-	except('no-restricted-imports', 'nodes/Semantik/api/{transport,frames,abort}.ts'),
-	except('no-restricted-globals', 'nodes/Semantik/api/clock.ts'),
+	except('no-restricted-imports', 'nodes/Semantik/api/{dispatcher,transport,frames,abort}.ts'),
+	except('no-restricted-imports', 'nodes/Semantik/trigger/state/journal.ts'),
+	except('no-restricted-globals', 'nodes/Semantik/{api/clock,host/n8nProcess}.ts'),
+	except('no-restricted-globals', 'nodes/Semantik/trigger/state/{journal,slots}.ts'),
 	n8nRules('community', ['package.json']),
 	n8nRules('credentials', ['credentials/*.ts'], {
 		// This rule is for n8n's own repository. Its twin for community packages stays on.

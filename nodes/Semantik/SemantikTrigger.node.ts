@@ -1,7 +1,6 @@
 import {
 	NodeConnectionTypes,
 	type IExecuteFunctions,
-	type INode,
 	type INodeExecutionData,
 	type INodeType,
 	type INodeTypeDescription,
@@ -9,21 +8,15 @@ import {
 	type ITriggerResponse,
 } from 'n8n-workflow';
 import { systemClock, type Clock } from './api/clock';
+import { buildForm, VERSIONS } from './fields/form';
 import { testCredential } from './host/credentialTest';
 import { toNodeError } from './host/nodeError';
 import { Parameters } from './host/parameters';
-import { carriedReport } from './trigger/host';
-import { listenPublished } from './trigger/published';
-import { buildForm, VERSIONS } from './fields/form';
-import { explain } from './host/problem';
+import { explain, inOneMessage } from './host/problem';
+import { activate } from './trigger/activate';
 import { triggerForm } from './trigger/form';
-import { listenOnce } from './trigger/testRun';
-
-const failAs =
-	(node: INode) =>
-	(error: unknown): never => {
-		throw toNodeError(node, explain(error, 'trigger'));
-	};
+import { firstStep } from './trigger/host';
+import { runTest } from './trigger/testRun';
 
 export class SemantikTrigger implements INodeType {
 	description: INodeTypeDescription = {
@@ -34,7 +27,8 @@ export class SemantikTrigger implements INodeType {
 		version: VERSIONS,
 		subtitle: '={{ $parameter.queryMode === "semql" ? "SemQL query" : $parameter.about }}',
 		description: 'Starts the workflow when a message about your topic is published to Semantik',
-		eventTriggerDescription: 'Publish a matching message to Semantik now',
+		eventTriggerDescription:
+			'Publish a matching message to Semantik now. The test waits for 2 minutes.',
 		activationMessage: 'Matching messages that are published from now on start this workflow.',
 		defaults: { name: 'Semantik Trigger' },
 		inputs: [],
@@ -59,32 +53,35 @@ export class SemantikTrigger implements INodeType {
 	methods = { credentialTest: { testCredential } };
 
 	async trigger(this: ITriggerFunctions, clock: Clock = systemClock): Promise<ITriggerResponse> {
-		const fail = failAs(this.getNode());
-		if (this.getMode() !== 'manual') return await listenPublished(this, clock).catch(fail);
+		const node = this.getNode();
+		// Where publishing fails, n8n shows only the message.
+		const fail = (error: unknown): never => {
+			throw toNodeError(node, inOneMessage(explain(error, 'trigger')));
+		};
+		if (this.getMode() !== 'manual') return await activate(this, clock).catch(fail);
 
 		// A host that tests through `trigger` puts `emit` in place only after this call has returned.
 		const stop = new AbortController();
-		const parameters = new Parameters(this.getNode(), (path) => this.getNodeParameter(path));
+		const parameters = new Parameters(node, (path) => this.getNodeParameter(path));
 		return {
 			closeFunction: async () => stop.abort(),
 			manualTriggerFunction: async () =>
-				this.emit([await listenOnce(this, parameters, clock, stop.signal).catch(fail)]),
+				this.emit([await runTest(this, parameters, clock, stop.signal).catch(fail)]),
 		};
 	}
 
 	/**
-	 * n8n calls this as the first step of each execution that the trigger started. That is the only
-	 * place where n8n 1.123 lets a trigger fail an execution. The editor's test run comes here too.
+	 * n8n calls this as the first step of each execution that the trigger started. That is where a
+	 * trigger can fail an execution, or write a fresh copy of static data. The editor's test comes here too.
 	 */
 	async execute(this: IExecuteFunctions): Promise<INodeExecutionData[][]> {
 		const node = this.getNode();
-		if (this.getMode() === 'manual') {
+		try {
+			if (this.getMode() !== 'manual') return [firstStep(this)];
 			const parameters = new Parameters(node, (path) => this.getNodeParameter(path, 0));
-			const test = listenOnce(this, parameters, systemClock, this.getExecutionCancelSignal());
-			return [await test.catch(failAs(node))];
+			return [await runTest(this, parameters, systemClock, this.getExecutionCancelSignal())];
+		} catch (error) {
+			throw toNodeError(node, explain(error, 'trigger'));
 		}
-		const report = carriedReport(this.getInputData());
-		if (report) throw toNodeError(node, report);
-		return [this.getInputData()];
 	}
 }

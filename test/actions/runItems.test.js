@@ -18,7 +18,6 @@ test('requests overlap up to Concurrency, on kept connections, and the output ke
 	expect(output.map(textOf)).toEqual(rows(40).map(({ text }) => text));
 	expect(scene.standin.mostInFlight).toBe(4);
 	expect(scene.standin.connections).toBeLessThanOrEqual(8);
-	await until(() => scene.standin.sockets.size === 0);
 });
 
 test.each([

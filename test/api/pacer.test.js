@@ -1,28 +1,36 @@
 // The pace under a rate limit, in simulated time, so that no result depends on the machine.
+const { childController } = require('../../dist/nodes/Semantik/api/abort');
 const { SemantikError } = require('../../dist/nodes/Semantik/api/errors');
+const { Pacer } = require('../../dist/nodes/Semantik/api/pacer');
 const { REQUEST_RETRY, Retrier } = require('../../dist/nodes/Semantik/api/retry');
 const { RateLimit } = require('../standin/rateLimit');
 const { seeded } = require('../support/random');
 
 /**
- * Sends `count` requests, 16 at a time, when others have just `spent` some of the allowance. Timers
+ * Sends `count` requests, `atOnce` at a time, when others have just `spent` some of the allowance. Timers
  * fire up to 3 ms late, as they do in a busy n8n.
  */
-async function send(count, settings, { startAt = 0, latencyMs = 2, spent = 0, meanwhile } = {}) {
+async function send(
+	count,
+	settings,
+	{ startAt = 0, latencyMs = 2, spent = 0, atOnce = 16, betweenMs = 0, meanwhile } = {},
+) {
 	const { below } = seeded(startAt + 1);
+	jest.spyOn(Math, 'random').mockImplementation(() => below(1000) / 1000);
 	const timers = [];
 	let time = startAt;
 	const clock = {
 		now: () => time,
 		after(ms, fire) {
-			timers.push({ at: time + Math.ceil(ms) + below(4), fire });
-			return () => {};
+			const timer = { at: time + Math.ceil(ms) + below(4), fire };
+			timers.push(timer);
+			return () => (timer.fire = () => {});
 		},
 	};
 	const travel = () => new Promise((arrive) => clock.after(latencyMs / 2, arrive));
 	const limit = new RateLimit(Object.assign(settings, { now: clock.now }));
 	for (let i = 0; i < spent; i++) limit.check();
-	const retrier = new Retrier(clock, new AbortController().signal);
+	const retrier = new Retrier(clock, childController().signal, new Pacer(clock));
 	let [started, refused] = [0, 0];
 	async function attempt() {
 		await travel();
@@ -37,8 +45,11 @@ async function send(count, settings, { startAt = 0, latencyMs = 2, spent = 0, me
 		}
 	}
 	const all = Promise.all(
-		Array.from({ length: 16 }, async () => {
-			while (started++ < count) await retrier.run(REQUEST_RETRY, attempt);
+		Array.from({ length: atOnce }, async () => {
+			while (started++ < count) {
+				await retrier.run(REQUEST_RETRY, attempt);
+				if (betweenMs) await new Promise((next) => clock.after(betweenMs, next));
+			}
 		}),
 	);
 	for (await new Promise(setImmediate); timers.length > 0; await new Promise(setImmediate)) {
@@ -86,6 +97,25 @@ describe.each(['bucket', 'window'])('against a %s rate limit', (rateLimiter) => 
 			const waitS = rateLimiter === 'window' ? 1 - startAt / 1000 : 0;
 			expect((count / rateLimit + waitS) / sent.seconds).toBeGreaterThan(0.93);
 			expect(sent.refusedShare).toBeLessThan(0.05);
+		},
+	);
+
+	test.each(
+		[1, 2, 5, 10].flatMap((cap) => [
+			[cap, 0, 2],
+			[cap, 400, 50],
+			[cap, 900, 20],
+		]),
+	)(
+		'of %i a second, 100 executions of one request use 90%% of it, at 1.25 requests each (from %i ms, latency %i ms)',
+		async (rateLimit, startAt, latencyMs) => {
+			const sent = await send(
+				100,
+				{ rateLimit, rateLimiter },
+				{ startAt, latencyMs, atOnce: 5, betweenMs: 100 },
+			);
+			expect(100 / rateLimit / sent.seconds).toBeGreaterThan(0.9);
+			expect(1 / (1 - sent.refusedShare)).toBeLessThanOrEqual(1.25);
 		},
 	);
 

@@ -1,10 +1,8 @@
+const { clientFor } = require('../../dist/nodes/Semantik/api/accounts');
 const { apiKeyAuth } = require('../../dist/nodes/Semantik/api/auth');
-const { Client } = require('../../dist/nodes/Semantik/api/client');
-const { Transport } = require('../../dist/nodes/Semantik/api/transport');
 const { TARGET } = require('../standin');
 const { STATUS } = require('../standin/refusal');
 const { useScene } = require('../support/scene');
-const { until } = require('../support/until');
 
 const scene = useScene();
 
@@ -29,7 +27,11 @@ describe.each([false, true])('with the platform error shape: %s', (platform) => 
 	});
 
 	test.each(FINAL)('%s is not retried, and gives cause, fix and request id', async (code) => {
-		scene.standin.fail('publish', code, { retryAfterMs: 1, message: 'its own words', platform });
+		scene.standin.fail('publish', code, {
+			retryAfterMs: code === 'model_not_provisioned' ? undefined : 1,
+			message: 'its own words',
+			platform,
+		});
 		const { error } = await scene.publish({ text: 'a' });
 		expect(scene.standin.log).toHaveLength(1);
 		expect(error.message).toMatch(/^\w+ .*: its own words$/);
@@ -64,13 +66,10 @@ describe('the wait before the next attempt', () => {
 			now: Date.now,
 			after: (ms, wake) => (asked.push(ms), scene.clock.after(0, wake)),
 		};
-		const stop = new AbortController();
-		const { signal } = stop;
+		const { signal } = new AbortController();
 		const account = { baseUrl: scene.standin.url, auth: apiKeyAuth(scene.standin.apiKey) };
-		const client = new Client({ account, post: new Transport(signal).post, clock, signal });
+		const client = clientFor({ account, clock, signal });
 		await client.search({ ...TARGET, query: 'MATCH DISTANCE("a")', limit: 1 });
-		stop.abort();
-		await until(() => scene.standin.sockets.size === 0);
 		return asked;
 	}
 	const date = (seconds) => new Date(seconds * 1000).toUTCString();
@@ -84,9 +83,10 @@ describe('the wait before the next attempt', () => {
 			9000,
 		],
 		['a minute at most', { retryAfterMs: 3_600_000 }, 60_000],
-	])('is %s', async (_, hint, expected) => {
+	])('is %s, and up to a tenth more', async (_, hint, expected) => {
 		scene.standin.fail('search', 'unavailable', hint);
-		expect(await waits()).toEqual([expected]);
+		const [wait, ...more] = await waits();
+		expect([wait > expected, wait <= expected * 1.1, more]).toEqual([true, true, []]);
 	});
 
 	test('doubles, with jitter, when there is no hint', async () => {
@@ -102,5 +102,30 @@ test('only the node that has Concurrency is told to lower it', async () => {
 		scene.standin.fail(path, 'rate_limited', { retryAfterMs: 1, times: Infinity });
 	expect((await scene.search({ about: 'a' })).error.description).toMatch(/^Lower Concurrency/);
 	const refusal = await scene.listen().catch((error) => error);
-	expect(refusal.description).toMatch(/^Run fewer workflows on this account at once/);
+	expect(refusal.message).toMatch(/\. Run fewer workflows on this account at once/);
+});
+
+test('model_not_provisioned with a hint is a model that is not ready yet, and is retried', async () => {
+	scene.standin.fail('publish', 'model_not_provisioned', { retryAfterMs: 1 });
+	expect((await scene.publish({ text: 'a' })).output).toHaveLength(1);
+});
+
+test.each([
+	'insufficient_scope',
+	'approval_required',
+	'impersonation_not_supported',
+	'a_later_code',
+])('%s is explained without blaming Base URL', async (error) => {
+	scene.standin.intercept('publish', (r) => r.writeHead(403).end(JSON.stringify({ error })));
+	const { message, description } = (await scene.publish({ text: 'a' })).error;
+	expect(description).toContain(`Code: ${error}.`);
+	expect(message + description).not.toMatch(/Base URL|not one that Semantik gives/);
+});
+
+test('a limit that fired is named', async () => {
+	const body = { code: 'quota_exceeded', error: 'no', scope: 'agent', limit: 'embedded tokens' };
+	scene.standin.intercept('publish', (r) => r.writeHead(429).end(JSON.stringify(body)));
+	expect((await scene.publish({ text: 'a' })).error.message).toBe(
+		"The account has used up its quota for today (the agent's limit on embedded tokens): no",
+	);
 });

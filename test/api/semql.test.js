@@ -68,6 +68,13 @@ test.each([
 	['MATCH DISTANCE("a") LIMIT 5 WINDOW 7d', 'MATCH DISTANCE("a") WINDOW 9s', 5],
 	['MATCH DISTANCE("a") NAMESPACE "x" LIMIT 5', 'MATCH DISTANCE("a") NAMESPACE "x" WINDOW 9s', 5],
 	['MATCH DISTANCE("LIMIT 5")', 'MATCH DISTANCE("LIMIT 5") WINDOW 9s', undefined],
+	['MATCH DISTANCE("a") -- a "comment', 'MATCH DISTANCE("a") WINDOW 9s', undefined],
+	['MATCH DISTANCE("a--b") -- x\nWINDOW 7d LIMIT 5 -- y\n', 'MATCH DISTANCE("a--b") WINDOW 9s', 5],
+	['MATCH DISTANCE("a") -- LIMIT 5', 'MATCH DISTANCE("a") WINDOW 9s', undefined],
+	['MATCH DISTANCE("a\\" -- b") LIMIT 5', 'MATCH DISTANCE("a\\" -- b") WINDOW 9s', 5],
+	['MATCH DISTANCE("C:\\") LIMIT 5 -- b', 'MATCH DISTANCE("C:\\") WINDOW 9s', 5],
+	['MATCH DISTANCE("a") WINDOW "PT30M" LIMIT 5', 'MATCH DISTANCE("a") WINDOW 9s', 5],
+	['MATCH DISTANCE("a") LIMIT 5 WINDOW PT30M', 'MATCH DISTANCE("a") WINDOW 9s', 5],
 	['{"match":{},"window":"P7D","limit":5}', '{"match":{},"window":"PT9S"}', 5],
 ])('the WINDOW and LIMIT of %j are found and replaced', (query, recent, limit) => {
 	expect([overLast(query, 9), limitOf(query)]).toEqual([recent, limit]);

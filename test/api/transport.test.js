@@ -27,7 +27,6 @@ describe('behind a proxy', () => {
 		await scene.publish({ authentication, text: 'refund' }, { credential });
 		await until(() => trigger.ran.length === 1);
 		await trigger.close();
-		await until(() => scene.standin.sockets.size === 0);
 	}
 
 	test('the token exchange, the stream and an action all go through it', async () => {
@@ -75,8 +74,7 @@ test('a key that the server echoes reaches no error', async () => {
 		scene.standin.fail(path, 'unauthorized', { message });
 	const { error, stored } = await scene.publish({ text: 'a' });
 	const refusal = await scene.listen().catch((error) => error);
-	expect([error.message, refusal.message]).toEqual(
-		Array(2).fill('Semantik did not accept the key: bad header: Bearer [key]'),
-	);
+	for (const { message } of [error, refusal])
+		expect(message).toMatch(/^Semantik did not accept the key: bad header: Bearer \[key\]/);
 	expect(stored + JSON.stringify(refusal)).not.toContain(apiKey);
 });

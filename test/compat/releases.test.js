@@ -70,7 +70,7 @@ describe.each(RELEASES)('saved with %s', (release) => {
 		scene.standin.streams[0].match('msg_seen');
 		await scene.clock.skipSlowly(60_000);
 		expect(scene.standin.requests('subscribe')[0].body).toEqual(request);
-		expect(trigger.ran).toEqual([during]);
+		expect([trigger.ran, trigger.messages]).toEqual([[during], []]);
 		expect(Object.keys(trigger.items[0])).toEqual(expect.arrayContaining(output));
 	});
 });

@@ -78,6 +78,28 @@ test.each([
 	expect((await service.call('search', { query, limit: 1 })).status).toBe(200);
 });
 
+test('one anchor needs no brackets', async () => {
+	const query = 'MATCH CONTRAST(ATTRACT "a refund", REPEL "shipping")';
+	expect((await service.call('search', { query, limit: 1 })).status).toBe(200);
+});
+
+test('an AND scores the mean of its clauses', async () => {
+	const { body } = await publish();
+	const other = 'DISTANCE("a refund")';
+	const scoreOf = (query) =>
+		service.until(async () => {
+			const page = await service.call('search', { query: `${query} WINDOW 247s`, limit: 1000 });
+			return page.body.results?.find(({ message_id }) => message_id === body.message_id)?.score;
+		});
+	const mean = ((await scoreOf(QUERY)) + (await scoreOf(`MATCH ${other}`))) / 2;
+	expect(await scoreOf(`${QUERY} AND ${other}`)).toBeCloseTo(mean);
+});
+
+test('lint completes after a clause', async () => {
+	const { body } = await service.post('lint', { query: `${QUERY} `, cursor: QUERY.length + 1 });
+	expect(body.completions.map(({ label }) => label)).toContain('AND');
+});
+
 test('lint gives the line and column of a mistake', async () => {
 	expect(await service.post('lint', { query: 'MATCH\n  NEAR("a")' })).toMatchObject({
 		status: 200,

@@ -29,7 +29,12 @@ function useService() {
 			const response = await send(endpoint, body, key);
 			const text = await response.text();
 			const requestId = response.headers.get('x-request-id');
-			return { status: response.status, requestId, body: text && JSON.parse(text) };
+			return {
+				status: response.status,
+				date: response.headers.get('date'),
+				requestId,
+				body: text && JSON.parse(text),
+			};
 		},
 		call: (endpoint, fields) => service.post(endpoint, { ...service.target, ...fields }),
 

@@ -36,6 +36,23 @@ test('Is the JSON form of a query accepted?', async () => {
 	answer(status === 200 ? 'Yes.' : 'No.');
 });
 
+test.each([
+	['Are -- comments accepted?', 'MATCH DISTANCE("a refund") -- why\nWINDOW 90s -- and when'],
+	['Is a quoted ISO 8601 WINDOW accepted?', 'MATCH DISTANCE("a refund") WINDOW "PT30M"'],
+	['Is a bare ISO 8601 WINDOW accepted?', 'MATCH DISTANCE("a refund") WINDOW PT30M'],
+	['May CONTRAST go without REPEL?', 'MATCH CONTRAST(ATTRACT ["a refund"])'],
+])('%s', async (_, query) => {
+	const { status } = await service.call('search', { query, limit: 1 });
+	expect([200, 400]).toContain(status);
+	answer(status === 200 ? 'Yes.' : 'No.');
+});
+
+test('Does a reply carry a Date, and how far is it from this machine?', async () => {
+	const { date } = await service.post('health', '');
+	expect(date === null || Date.parse(date) > 0).toBe(true);
+	answer(date ? `Yes, ${Math.round((Date.parse(date) - Date.now()) / 1000)} s ahead.` : 'No.');
+});
+
 test('Does a quiet stream send keepalives?', async () => {
 	const stream = await service.subscribe(QUIET_QUERY);
 	await service.pass(90_000);
@@ -54,7 +71,7 @@ withClientKey('Does a stream outlive its access token?', async () => {
 	const stop = new AbortController();
 	const token = await exchange(
 		toClientKey(service.clientKey()),
-		new Transport(stop.signal).post,
+		new Transport({ signal: stop.signal }).poster(stop.signal),
 		systemClock,
 	);
 	stop.abort();

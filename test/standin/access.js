@@ -34,7 +34,7 @@ class Access {
 		check(known, 'invalid credentials', 'unauthorized');
 	}
 
-	exchange(form, origin) {
+	exchange(form) {
 		const { client_assertion: jwt = '', ...fields } = Object.fromEntries(new URLSearchParams(form));
 		const parts = jwt.split('.');
 		const [header, claims] = parts
@@ -53,9 +53,11 @@ class Access {
 			[claims.iss, claims.sub, claims.client_id, fields.client_id].every(
 				(id) => id === key.agentId,
 			) &&
-			[claims.aud, fields.resource].every((url) => url === origin) &&
-			claims.exp * 1000 > now &&
-			claims.exp * 1000 <= now + TOKEN_MS &&
+			claims.aud === 'https://access.noetive.io' &&
+			fields.resource === 'https://semantik.noetive.io' &&
+			// A test may skip the stand-in's time ahead, but not that of the machine, which signs.
+			claims.exp * 1000 > Date.now() &&
+			claims.exp * 1000 <= Date.now() + TOKEN_MS &&
 			claims.jti &&
 			!this.usedJtis.has(claims.jti) &&
 			fields.grant_type === 'client_credentials' &&

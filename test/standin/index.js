@@ -33,13 +33,17 @@ const DEFAULTS = {
 	pageBytes: 8 * 2 ** 20,
 	/** Past this much unsent, matches are dropped and counted in `missed`. */
 	streamBufferBytes: 2 ** 20,
+	/** Points that the contract leaves open: `\` in a string, `-- comments`, `PT30M`, a JSON query. */
 	escapes: true,
+	comments: true,
+	isoDurations: true,
+	jsonForm: true,
 	keepBodies: true,
 };
 
 class StandIn {
 	namespaces = new Map([TARGET, TINY, GLOBAL].map((target) => [target.namespace, target]));
-	/** Every request: `{ endpoint, raw, body, headers, at, refused }`. */
+	/** Every request: `{ endpoint, raw, body, headers, at, port, refused, rows }`. */
 	log = [];
 	faults = [];
 	sockets = new Set();
@@ -112,7 +116,7 @@ class StandIn {
 	}
 
 	revokeKey() {
-		this.access.apiKeys.clear();
+		this.access.apiKeys.delete(this.apiKey);
 		for (const stream of this.streams) stream.end();
 	}
 
@@ -141,10 +145,11 @@ class StandIn {
 	async handle(request, raw, response) {
 		const url = request.url.replace(/^http:\/\/[^/]+/, '');
 		const path = url === '/oauth2/token' ? 'token' : /^\/v1\/(\w+)$/.exec(url)?.[1];
-		const entry = { endpoint: path, at: this.settings.now() };
+		const entry = { endpoint: path, at: this.settings.now(), port: request.socket.remotePort };
 		if (this.settings.keepBodies)
 			Object.assign(entry, { raw: String(raw), headers: request.headers });
 		response.setHeader('x-request-id', `req_${this.log.push(entry)}`);
+		response.setHeader('date', new Date(entry.at).toUTCString());
 		this.mostInFlight = Math.max(this.mostInFlight, ++this.inFlight);
 		if (this.settings.latencyMs) await delay(this.settings.latencyMs);
 		this.inFlight--;
@@ -169,11 +174,7 @@ class StandIn {
 		check([...Object.keys(ENDPOINTS), 'health', 'token'].includes(endpoint), '', 'not_found');
 		check(request.method === 'POST', '', 'method_not_allowed');
 		if (endpoint === 'health') return '';
-		if (endpoint === 'token') {
-			return JSON.stringify(
-				this.access.exchange(String(raw), `${this.scheme}://${request.headers.host}`),
-			);
-		}
+		if (endpoint === 'token') return JSON.stringify(this.access.exchange(String(raw)));
 		check(
 			/^application\/json\b/.test(request.headers['content-type']),
 			'',
@@ -194,7 +195,11 @@ class StandIn {
 			return `{"message_id":"${id}","epoch":${this.store.epoch},"seq":${seq}}`;
 		}
 		const query = checkQuery(body, this.settings);
-		if (endpoint === 'search') return JSON.stringify(this.store.search(body, query));
+		if (endpoint === 'search') {
+			const page = this.store.search(body, query);
+			entry.rows = page.results?.length ?? 0;
+			return JSON.stringify(page);
+		}
 		if (!request.socket.destroyed) this.subscriptions.add(body, query, response);
 	}
 

@@ -15,12 +15,17 @@ const STATUS = {
 	spend_cap_reached: 402,
 	namespace_disabled: 403,
 	namespace_out_of_scope: 403,
+	insufficient_scope: 403,
+	approval_required: 403,
+	impersonation_not_supported: 403,
 	not_found: 404,
 	method_not_allowed: 405,
 	idempotency_key_conflict: 409,
 	request_too_large: 413,
 	unsupported_media_type: 415,
 };
+
+const LIMIT = { scope: 'organization', limit: 'requests' };
 
 /** An error reply. `platform` picks the second body shape. */
 class Refusal extends Error {
@@ -33,7 +38,7 @@ class Refusal extends Error {
 		const { code, message, retryAfterMs: retry_after_ms } = this;
 		const request_id = response.getHeader('x-request-id');
 		const body = this.platform
-			? { code, error: message, retry_after_ms, scope: 'account' }
+			? { code, error: message, retry_after_ms, ...(STATUS[code] === 429 && LIMIT) }
 			: { error: code, message: message || undefined, request_id, retry_after_ms };
 		response.writeHead(STATUS[code] ?? 401, {
 			'content-type': 'application/json',

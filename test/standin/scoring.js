@@ -39,7 +39,10 @@ function scorer(tree, dimensions, candidates = []) {
 			return (vector) => {
 				const scores = children.map((child) => child(vector)).filter((s) => s !== undefined);
 				if (tree.kind === 'OR') return scores.length > 0 ? Math.max(...scores) : undefined;
-				return scores.length === children.length ? Math.min(...scores) : undefined;
+				if (scores.length < children.length) return undefined;
+				// A NOT that holds has no score to add.
+				const positive = scores.filter(Number.isFinite);
+				return positive.reduce((sum, score) => sum + score) / positive.length;
 			};
 	}
 }

@@ -1,4 +1,4 @@
-// A SemQL parser with the contract's limits. `escapes` picks one reading of `\` in a string.
+// A SemQL parser with the contract's limits. Its options pick a reading of the points that are open.
 class SemqlError extends Error {
 	constructor(message, source, offset) {
 		super(message);
@@ -10,12 +10,44 @@ class SemqlError extends Error {
 
 const UNIT_MS = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
 
-function tokenize(source, escapes) {
+const JSON_KINDS = {
+	and: (operands) => `(${operands.map(jsonClause).join(' AND ')})`,
+	or: (operands) => `(${operands.map(jsonClause).join(' OR ')})`,
+	not: (operand) => `NOT ${jsonClause(operand)}`,
+	distance: ({ anchor }) => `DISTANCE(${JSON.stringify(anchor)})`,
+	direction: ({ toward, cone = 1 }) => `DIRECTION(${JSON.stringify(toward)}) CONE ${cone}`,
+	contrast: ({ attract, repel }) =>
+		`CONTRAST(ATTRACT ${JSON.stringify(attract)}, REPEL ${JSON.stringify(repel)})`,
+};
+
+function jsonClause(clause) {
+	const [[kind, value]] = Object.entries(clause);
+	return JSON_KINDS[kind](value);
+}
+
+function textOfJson(source) {
+	try {
+		const { match, window, limit } = JSON.parse(source);
+		return `MATCH ${jsonClause(match)}${window ? ` WINDOW "${window}"` : ''}${limit ? ` LIMIT ${limit}` : ''}`;
+	} catch {
+		throw new SemqlError('not a query in the JSON form', source, 0);
+	}
+}
+
+/** Of `30m`, or of `PT30M` with or without quotes. */
+function durationMs(text) {
+	const parts = text.toLowerCase().matchAll(/(\d+)([smhdw])/g);
+	return [...parts].reduce((sum, [, amount, unit]) => sum + amount * UNIT_MS[unit], 0);
+}
+
+function tokenize(source, { escapes, comments, isoDurations }) {
 	const string = escapes ? /"(?:[^"\\\n]|\\.)*"/y : /"[^"\n]*"/y;
 	const patterns = Object.entries({
-		space: /\s+/y,
+		space: comments ? /\s+|--.*/y : /\s+/y,
+		duration: isoDurations
+			? /\d+[smhdw]\b|(?<=WINDOW\s*)("?)P(\d+[WD])?(T(\d+[HMS])+)?\1/iy
+			: /\d+[smhdw]\b/iy,
 		string,
-		duration: /\d+[smhdw]\b/iy,
 		number: /-?\d+(\.\d+)?(?![\w.])/y,
 		word: /[a-z]+\b/iy,
 		mark: /[()[\],]/y,
@@ -35,9 +67,17 @@ function tokenize(source, escapes) {
 	return [...tokens, { type: 'end', text: '', offset: source.length }];
 }
 
-function parse(source, { escapes = true } = {}) {
-	const tokens = tokenize(source, escapes);
-	const query = { anchors: [], kinds: new Set(), hasTop: false };
+/** Clauses under NOT do not count among the kinds that a group must share. */
+const positiveKinds = ({ kind, operands }) =>
+	operands?.flatMap(positiveKinds) ?? (kind === 'NOT' ? [] : [kind]);
+
+function parse(
+	source,
+	{ escapes = true, comments = true, isoDurations = true, jsonForm = true } = {},
+) {
+	if (jsonForm && source.trimStart().startsWith('{')) return parse(textOfJson(source));
+	const tokens = tokenize(source, { escapes, comments, isoDurations });
+	const query = { anchors: [], hasTop: false };
 	let at = 0;
 	let nodes = 0;
 	const fail = (message) => {
@@ -69,21 +109,20 @@ function parse(source, { escapes = true } = {}) {
 		query.anchors.push(result);
 		return result;
 	};
+	/** One anchor needs no brackets. */
+	const anchors = () =>
+		tokens[at].text === '[' && tokens[at + 1].type !== 'number' ? list(anchor, 8) : [anchor()];
 	const node = (fields) => (++nodes > 64 ? fail('more than 64 clauses and operators') : fields);
 
 	function clause() {
 		const kind = ['DISTANCE', 'DIRECTION', 'CONTRAST'].find(take) ?? fail('expected a clause');
 		const result = node({ kind });
-		query.kinds.add(kind);
 		need('(');
 		if (kind === 'DISTANCE') result.anchor = anchor();
-		if (kind === 'DIRECTION') {
-			const several = tokens[at].text === '[' && tokens[at + 1].type !== 'number';
-			result.toward = several ? list(anchor, 8) : [anchor()];
-		}
+		if (kind === 'DIRECTION') result.toward = anchors();
 		if (kind === 'CONTRAST') {
-			result.attract = need('ATTRACT') && list(anchor, 8);
-			result.repel = need(',') && need('REPEL') && list(anchor, 8);
+			result.attract = need('ATTRACT') && anchors();
+			result.repel = need(',') && need('REPEL') && anchors();
 		}
 		need(')');
 		if (tokens[at].text === 'WITHIN') fail('WITHIN is no longer supported');
@@ -117,11 +156,9 @@ function parse(source, { escapes = true } = {}) {
 	need('MATCH');
 	query.tree = expression(0);
 	checkNot(query.tree, false);
+	query.kinds = new Set(positiveKinds(query.tree));
 	if (take('NAMESPACE')) query.namespace = take('GLOBAL') ? 'global' : string();
-	if (take('WINDOW')) {
-		const duration = value('duration').toLowerCase();
-		query.windowMs = parseInt(duration) * UNIT_MS[duration.at(-1)] || fail('empty window');
-	}
+	if (take('WINDOW')) query.windowMs = durationMs(value('duration')) || fail('empty window');
 	if (take('LIMIT')) query.limit = number(1, Infinity, true);
 	if (tokens[at].type !== 'end') fail(`unexpected ${tokens[at].text}`);
 	const texts = query.anchors.filter((a) => typeof a === 'string');
@@ -140,8 +177,10 @@ function lint(source, cursor, options) {
 	const before = Buffer.from(source).subarray(0, cursor).toString();
 	const labels = /\b(MATCH|AND|OR|NOT)\s*$/i.test(before)
 		? ['DISTANCE', 'DIRECTION', 'CONTRAST']
-		: [];
-	const completions = labels.map((label) => ({ label, kind: 'keyword', detail: 'clause' }));
+		: /\)\s*$/.test(before)
+			? ['AND', 'OR', 'WINDOW', 'LIMIT']
+			: [];
+	const completions = labels.map((label) => ({ label, kind: 'keyword', detail: 'SemQL' }));
 	try {
 		return {
 			valid: true,

@@ -69,6 +69,7 @@ class OpenStream {
 
 class Streams {
 	open = [];
+	openedAt = [];
 	count = 0;
 
 	constructor(settings) {
@@ -87,6 +88,7 @@ class Streams {
 		);
 		const stream = new OpenStream(`sub_${++this.count}`, body, query, response, this.settings);
 		this.open.push(stream);
+		this.openedAt.push(this.settings.now());
 		response.on('close', () => (this.open = this.open.filter((other) => other !== stream)));
 	}
 
@@ -103,8 +105,8 @@ class Streams {
 			const rivals = hits.filter(
 				(hit) => group && hit.stream !== stream && hit.stream.body.group === group,
 			);
-			const lead = score - Math.max(0, ...rivals.map((rival) => rival.score));
-			if (lead >= 0) stream.deliver(message, score, group && lead);
+			const lead = score - Math.max(...rivals.map((rival) => rival.score));
+			if (lead >= 0) stream.deliver(message, score, rivals.length > 0 ? lead : undefined);
 		}
 	}
 }

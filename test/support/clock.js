@@ -5,7 +5,7 @@ class SkippingClock {
 	skipped = 0;
 	timers = new Set();
 
-	now = () => Date.now() + this.skipped;
+	now = () => Math.round(performance.timeOrigin + performance.now() + this.skipped);
 
 	after = (ms, callback) => {
 		const timer = { at: this.now() + ms };

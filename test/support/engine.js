@@ -82,9 +82,10 @@ function startWorkflow(credential, definition, { items = [{}], types } = {}) {
 }
 
 /** Runs the action node on `items`. Other options are the node's settings, such as `onError`. */
-async function runAction(credential, parameters, { items, ...settings } = {}) {
+async function runAction(credential, parameters, { items, types, ...settings } = {}) {
 	const run = await startWorkflow(credential, chain(START, action(parameters, settings)), {
 		items,
+		types,
 	});
 	const { runData, error } = run.data.resultData;
 	const task = runData.Semantik?.[0];

@@ -1,31 +1,77 @@
+const fs = require('node:fs');
+const path = require('node:path');
 const { StandIn } = require('../standin');
 const { SkippingClock } = require('./clock');
 const { runAction } = require('./engine');
+const { tempDir } = require('./n8n/package');
+const { Process } = require('./process');
 const { Published } = require('./triggers');
+const { until } = require('./until');
 
-/** Gives each test of a file a new stand-in and clock, and closes what the test published. */
+/** Gives each test of a file a new stand-in, clock and n8n process, and closes what it published. */
 function useScene() {
 	const published = [];
+	let root;
+	const newFolder = () => fs.mkdtempSync(path.join(root, 'n8n-'));
 	const scene = {
 		publish: (parameters, { credential = scene.standin.credential, ...options } = {}) =>
-			runAction(credential, parameters, options),
+			runAction(credential, parameters, { types: scene.process.types, ...options }),
 		search: (parameters, options) => scene.publish({ operation: 'search', ...parameters }, options),
 		async listen(parameters, { credential = scene.standin.credential, ...options } = {}) {
 			const all = { about: 'refund', ...parameters };
-			published.push(new Published(credential, all, { clock: scene.clock, ...options }));
+			published.push(new Published(credential, all, { process: scene.process, ...options }));
 			return await published.at(-1).start();
 		},
+
+		/** Skips time until `promise` settles. */
+		async skipping(promise, stepMs = 100) {
+			let settled = false;
+			promise.catch(() => {}).finally(() => (settled = true));
+			await scene.clock.skipUntil(() => settled, stepMs);
+			return await promise;
+		},
+
+		/**
+		 * Ends the process, by a clean stop unless `kill` is set, and begins another. Its `folder` is
+		 * `kept`, `new` or `read-only`.
+		 */
+		async endProcess({ kill = false, folder = 'kept', ...options } = {}) {
+			const old = scene.process;
+			if (!kill) {
+				old.emit('SIGTERM');
+				for (const each of published) await scene.skipping(each.close(), 20);
+			}
+			old.die();
+			const next = newFolder();
+			if (folder === 'kept') fs.cpSync(old.env.N8N_USER_FOLDER, next, { recursive: true });
+			// Nothing can be made below a file, not even by root.
+			if (folder === 'read-only') fs.writeFileSync(path.join(next, '.n8n'), '');
+			for (const socket of scene.standin.sockets) socket.destroy();
+			await until(() => scene.standin.streams.length === 0);
+			scene.process = new Process(scene.clock, next, options);
+		},
+
+		/** What n8n does at its start for the workflow that `like` was a publication of. */
+		startAgain: (like, options) =>
+			scene.listen(like.parameters, {
+				like,
+				credential: like.credential,
+				activation: 'init',
+				...options,
+			}),
 	};
 	beforeEach(async () => {
+		root = tempDir('scene');
 		scene.clock = new SkippingClock();
 		scene.standin = await StandIn.start({ now: scene.clock.now });
+		scene.process = new Process(scene.clock, newFolder());
 	});
 	afterEach(async () => {
 		const closing = published.splice(0);
-		let closed = false;
-		Promise.all(closing.map((each) => each.close())).then(() => (closed = true));
-		await scene.clock.skipUntil(() => closed, 1000);
+		await scene.skipping(Promise.all(closing.map((each) => each.close())), 1000);
+		scene.process.die();
 		await scene.standin.stop();
+		fs.rmSync(root, { recursive: true });
 		expect(closing.flatMap(({ emitErrors }) => emitErrors)).toEqual([]);
 	});
 	return scene;

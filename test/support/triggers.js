@@ -2,10 +2,11 @@
 // its engine. What n8n's server does around them is played here, and checked for real in e2e/.
 const { randomUUID } = require('node:crypto');
 const { TriggerContext, TriggersAndPollers } = require('n8n-core');
-const { additionalData, BASE_TYPES, buildWorkflow, execute, plainType } = require('./engine');
+const { additionalData, buildWorkflow, execute, plainType } = require('./engine');
 const { chain, node, outputOf, trigger } = require('./workflows');
 
 const TYPE = 'n8n-nodes-semantik.semantikTrigger';
+const copy = (value) => JSON.parse(JSON.stringify(value));
 
 class Published {
 	/** The items of each execution, as the node after the trigger got them. */
@@ -14,20 +15,26 @@ class Published {
 	reports = [];
 	/** `run` and `report`, in the order in which they happened. */
 	timeline = [];
+	reportedAt = [];
+	/** The ids of the executions that have ended. */
+	ended = [];
+	logged = [];
 	running = 0;
 	mostRunning = 0;
 	emitErrors = [];
 
 	/**
-	 * `step` is the rest of the workflow. `oldHost` leaves out what n8n 1.123 lacks. `onEmit` may
-	 * take over an emit. `like` is an earlier publication of the same workflow and node.
+	 * `step` is the rest of the workflow, and `steps` are nodes after that. `oldHost` leaves out what
+	 * n8n 1.123 lacks. `onEmit` may take over an emit. `like` is an earlier publication of the same
+	 * workflow and node. Other options are the node's settings, such as `typeVersion`.
 	 */
 	constructor(
 		credential,
 		parameters,
 		{
-			clock,
+			process,
 			step,
+			steps = [],
 			oldHost,
 			onEmit,
 			like,
@@ -35,34 +42,36 @@ class Published {
 			staticData,
 			activation = 'activate',
 			mode = 'trigger',
+			...settings
 		},
 	) {
-		Object.assign(this, { credential, oldHost, onEmit, activation, mode });
-		this.ids = { ...like?.ids, ...ids };
+		Object.assign(this, { credential, parameters, process, oldHost, onEmit, activation, mode });
+		this.ids = { workflow: randomUUID(), node: randomUUID(), ...like?.ids, ...ids };
+		/** The workflow's row in n8n's database. */
+		this.row = staticData ? { staticData } : (like?.row ?? { staticData: {} });
+		this.settings = { ...like?.settings, ...settings };
 		const self = this;
-		const real = BASE_TYPES[TYPE];
-		const types = {
+		const real = process.types[TYPE];
+		this.types = {
+			...process.types,
 			[TYPE]: Object.assign(Object.create(real), {
 				trigger() {
-					return real.trigger.call(this, clock);
+					return real.trigger.call(this, process.clock);
 				},
 			}),
 			step: plainType(async function () {
+				if (process.dead) return [[]];
 				const items = this.getInputData().map(({ json }) => json);
 				self.batches.push(items);
 				self.timeline.push('run');
 				self.mostRunning = Math.max(self.mostRunning, ++self.running);
-				await Promise.resolve(step?.(items)).finally(() => self.running--);
-				return [[]];
+				await Promise.resolve(step?.(items, this)).finally(() => self.running--);
+				return [this.getInputData()];
 			}),
 		};
-		const nodes = chain(
-			trigger(parameters, this.ids.node && { id: this.ids.node }),
-			node('Step', 'step'),
-		);
-		const definition = { ...nodes, id: this.ids.workflow, staticData: staticData ?? like?.saved };
-		this.workflow = buildWorkflow(definition, credential, types);
-		this.ids = { workflow: this.workflow.id, node: this.workflow.getNode('Trigger').id };
+		const start = trigger(parameters, { id: this.ids.node, ...this.settings });
+		this.definition = { ...chain(start, node('Step', 'step'), ...steps), id: this.ids.workflow };
+		this.workflow = this.load();
 	}
 
 	get items() {
@@ -73,6 +82,16 @@ class Published {
 		return this.items.map(({ message_id }) => message_id);
 	}
 
+	get messages() {
+		return this.reports.map(({ message }) => message);
+	}
+
+	/** With its own copy of static data, as each activation and each execution has. */
+	load() {
+		const definition = { ...this.definition, staticData: copy(this.row.staticData) };
+		return buildWorkflow(definition, this.credential, this.types);
+	}
+
 	async start() {
 		const { workflow, mode, activation } = this;
 		const start = workflow.getNode('Trigger');
@@ -80,6 +99,7 @@ class Published {
 		const emitError = (error) => this.emitErrors.push(error);
 		const calls = mode === 'manual' ? [] : [this.emit, emitError, this.report];
 		const context = new TriggerContext(workflow, start, data, mode, activation, ...calls);
+		Object.defineProperty(context, 'logger', { value: { info: (line) => this.logged.push(line) } });
 		if (this.oldHost) {
 			delete context.saveFailedExecution;
 			delete context.helpers.getSecureEgressFilter;
@@ -93,54 +113,59 @@ class Published {
 			mode,
 			activation,
 		);
-		this.save();
+		this.save(workflow);
 		return this;
 	}
 
 	async close() {
-		await this.response?.closeFunction();
+		if (!this.process.dead) await this.response?.closeFunction();
 	}
 
-	save() {
-		if (!this.workflow.staticData.__dataChanged) return;
-		this.saved = JSON.parse(JSON.stringify(this.workflow.staticData));
-		this.workflow.staticData.__dataChanged = false;
+	save({ staticData }) {
+		if (!staticData.__dataChanged || this.process.dead) return;
+		this.row.staticData = copy(staticData);
+		staticData.__dataChanged = false;
 	}
 
 	report = (error) => {
+		if (this.process.dead) return;
 		this.reports.push(error);
+		this.reportedAt.push(this.process.trueNow());
 		this.timeline.push('report');
 	};
 
 	emit = ([items], _response, done) => {
-		this.save();
-		if (this.onEmit?.(items, done)) return;
-		execute(this.workflow, 'Trigger', items, this.credential).then((run) => {
+		this.save(this.workflow);
+		if (this.process.dead || this.onEmit?.(items, done)) return;
+		const workflow = this.load();
+		execute(workflow, 'Trigger', items, this.credential).then((run) => {
+			if (this.process.dead) return;
 			const { error, lastNodeExecuted } = run.data.resultData;
+			this.save(workflow);
 			if (error && lastNodeExecuted === 'Trigger') this.report(error);
+			this.ended.push(...items.flatMap(({ json }) => json.message_id ?? []));
 			done?.resolve(run);
 		});
 	};
 }
 
 /** The editor's test run, which n8n does as a manual execution that starts at the trigger. */
-function testRun(credential, parameters, ids = {}) {
-	const start = trigger(parameters, ids.node && { id: ids.node });
-	const workflow = buildWorkflow({ ...chain(start), id: ids.workflow }, credential);
-	const execution = execute(workflow, 'Trigger', [{ json: {} }], credential, 'manual');
+function testRun(
+	credential,
+	parameters,
+	{ ids = {}, mode = 'manual', json = {}, ...settings } = {},
+) {
+	const start = trigger(parameters, { ...(ids.node && { id: ids.node }), ...settings });
+	const workflow = buildWorkflow(
+		{ ...chain(start, node('Step', 'pass')), id: ids.workflow },
+		credential,
+	);
+	const execution = execute(workflow, 'Trigger', [{ json }], credential, mode);
 	const result = execution.then(({ data: { resultData } }) => ({
 		error: resultData.error,
-		output: outputOf(resultData.runData, 'Trigger'),
+		output: outputOf(resultData.runData, 'Step'),
 	}));
 	return { workflow, result, stop: () => execution.cancel() };
 }
 
-/** Options for publishing `earlier` again with only its static data, as after a restart of n8n. */
-function afterRestart(earlier) {
-	// The process remembers a trigger by its ids, so the state moves to a workflow that it never saw.
-	const workflow = randomUUID();
-	const saved = JSON.stringify(earlier.saved).replace(earlier.ids.workflow, workflow);
-	return { ids: { ...earlier.ids, workflow }, staticData: JSON.parse(saved), activation: 'init' };
-}
-
-module.exports = { afterRestart, Published, testRun };
+module.exports = { Published, testRun };

@@ -2,11 +2,12 @@ const { setTimeout: delay } = require('node:timers/promises');
 
 /** Polls until `check` gives something truthy, and returns that. */
 async function until(check, { timeoutMs = 10_000, everyMs = 5, meanwhile } = {}) {
-	const deadline = Date.now() + timeoutMs;
+	const deadline = performance.now() + timeoutMs;
 	for (;;) {
 		const result = await check();
 		if (result) return result;
-		if (Date.now() > deadline) throw new Error(`Still not true after ${timeoutMs} ms: ${check}`);
+		if (performance.now() > deadline)
+			throw new Error(`Still not true after ${timeoutMs} ms: ${check}`);
 		await meanwhile?.();
 		await delay(everyMs);
 	}

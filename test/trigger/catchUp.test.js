@@ -1,4 +1,5 @@
 const { useScene } = require('../support/scene');
+const { steadyTraffic } = require('../support/traffic');
 const { until } = require('../support/until');
 
 const scene = useScene();
@@ -85,8 +86,9 @@ test('reports a full page, and a search that fails', async () => {
 	gap(...Array(1001).fill('refund'));
 	await scene.clock.skipUntil(() => trigger.ran.length === 1000);
 	scene.standin.fail('search', 'spend_cap_reached');
+	stream().missed(1);
 	await bothSearches();
-	expect(trigger.reports.slice(1).map(({ message }) => message)).toEqual([
+	expect(trigger.messages.filter((message) => /Catch Up/.test(message))).toEqual([
 		'Semantik Catch Up may have left messages out',
 		'Semantik Catch Up could not search',
 	]);
@@ -110,4 +112,83 @@ describe('when the trigger is started again', () => {
 		await bothSearches();
 		expect(second.ran).toEqual(catchesUp ? [between] : []);
 	});
+});
+
+test.each([
+	[50, 3000, 500],
+	[50, 3000, 10_000],
+	[10, 60_000, 500],
+])(
+	'at %d a second, a gap of %d ms is recovered whole, with an index lag of %d ms',
+	async (perSecond, outageMs, indexLagMs) => {
+		scene.standin.settings.indexLagMs = indexLagMs;
+		const trigger = await scene.listen({
+			...CATCH_UP,
+			options: { batchSize: 100, catchUpDelay: 30 },
+		});
+		const traffic = steadyTraffic(scene, perSecond);
+		await traffic.run(25_000);
+		scene.standin.fail('subscribe', 'unavailable', { times: Infinity });
+		stream().drop();
+		await traffic.run(outageMs);
+		scene.standin.faults.length = 0;
+		await traffic.run(45_000);
+		await scene.clock.skipUntil(() => trigger.ran.length >= traffic.ids.length);
+		expect(trigger.ran.toSorted()).toEqual(traffic.ids);
+		expect(trigger.messages).toEqual([expect.stringMatching(/disconnected/)]);
+		expect(trigger.reports[0].description).toMatch(
+			/Catch Up searches that time, and reports it if it cannot\.$/,
+		);
+	},
+);
+
+test('after Minimum Score is lowered, only the gap is searched, and what was left out stays out', async () => {
+	const first = await scene.listen({ ...CATCH_UP, options: { minScore: 0.9 } });
+	scene.standin.publish('refund for a late parcel');
+	await scene.clock.skipSlowly(3_600_000, 600_000);
+	scene.standin.publish('refund for a late parcel');
+	await scene.clock.skipSlowly(2000);
+	await first.close();
+	await until(() => !stream());
+	const between = scene.standin.publish('refund for a late parcel');
+	const second = await scene.listen(CATCH_UP, { like: first, activation: 'update' });
+	await bothSearches();
+	expect(second.ran).toEqual([between]);
+	expect(scene.standin.requests('search')[1].body.query).toMatch(/WINDOW 3\ds$/);
+});
+
+test.each([
+	['searched if that is soon', 66_000, true],
+	['reported as given up if that is hours later', 7_200_000, false],
+])(
+	'the gap of an outage, in which publishing failed until later, is %s',
+	async (_, pauseMs, searched) => {
+		const first = await scene.listen(CATCH_UP);
+		scene.standin.fail('subscribe', 'unavailable', { times: Infinity, retryAfterMs: 1 });
+		const hidden = gap('refund');
+		await until(() => first.reports.length);
+		await first.close();
+		await expect(scene.listen(CATCH_UP, { like: first })).rejects.toThrow(/unavailable/);
+		await scene.clock.skip(pauseMs);
+		scene.standin.faults.length = 0;
+		const second = await scene.listen(CATCH_UP, { like: first });
+		await bothSearches();
+		expect([second.ran, second.messages]).toEqual(
+			searched ? [hidden, []] : [[], [expect.stringMatching(/gives up an earlier gap/)]],
+		);
+	},
+);
+
+test.each([
+	'MATCH DISTANCE("refund") -- a comment',
+	'MATCH DISTANCE("refund") WINDOW "PT30M" -- a comment',
+	'{"match": {"distance": {"anchor": "refund"}}, "window": "P7D"}',
+])('the search of %s has our window', async (query) => {
+	scene.standin.settings.indexLagMs = 20_000;
+	scene.standin.publish('refund from before');
+	await scene.clock.skip(5000);
+	const trigger = await scene.listen({ ...CATCH_UP, queryMode: 'semql', query });
+	const hidden = gap('refund');
+	await bothSearches();
+	expect(trigger.ran).toEqual(hidden);
 });

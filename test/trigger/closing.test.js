@@ -4,9 +4,11 @@ const { delay, until } = require('../support/until');
 
 const scene = useScene();
 const stream = () => scene.standin.streams[0];
+beforeEach(() => (scene.standin.server.keepAliveTimeout = 1000));
 const count = (endpoint) => scene.standin.requests(endpoint).length;
 
 async function expectNothingLeft() {
+	// A connection that served a search is the account's, and closes when it has been idle.
 	await until(() => scene.standin.sockets.size === 0);
 	expect(scene.clock.timers.size).toBe(0);
 }
@@ -42,35 +44,76 @@ describe('closing, twice, leaves no socket, timer or report', () => {
 	});
 
 	test.each([
-		['during a content lookup', { includeContent: true }, () => until(() => count('search'))],
+		[
+			'during a content lookup',
+			{ includeContent: true, contentWait: 2 },
+			() => until(() => count('search')),
+		],
 		['with a batch half full', { batchSize: 10, batchWait: 600 }, () => delay(50)],
 	])('%s, and the match runs', async (_, options, reach) => {
 		hold('search');
 		const trigger = await scene.listen({ options });
 		stream().match('a');
 		await reach();
-		await Promise.all([trigger.close(), trigger.close()]);
+		await scene.skipping(Promise.all([trigger.close(), trigger.close()]));
 		await expectNothingLeft();
 		expect([trigger.ran, trigger.reports]).toEqual([['a'], []]);
 	});
 });
 
-test('matches that cannot run within 5 s are reported by id, and count as new afterwards', async () => {
-	const first = await scene.listen(
-		{ options: { maxInFlight: 1 } },
-		{ step: () => new Promise(() => {}) },
-	);
-	stream().match('a', 'b', 'c');
-	await until(() => first.ran.length);
-	await Promise.all([first.close(), scene.clock.skip(5000)]);
-	await expectNothingLeft();
-	expect(first.reports).toMatchObject([
-		{ description: expect.stringMatching(/Message IDs: b, c$/) },
-	]);
-	const second = await scene.listen({}, { like: first });
-	stream().match('a', 'b');
-	await until(() => second.ran.length);
-	expect(second.ran).toEqual(['b']);
+describe('with matches that cannot start in time', () => {
+	const ONE = { options: { maxInFlight: 1 } };
+	let first, finish;
+	beforeEach(async () => {
+		first = await scene.listen(ONE, { step: () => new Promise((end) => (finish = end)) });
+		stream().match('a', 'b', 'c');
+		await until(() => first.ran.length);
+	});
+
+	test('after an unpublish they are reported by id, and never run', async () => {
+		await scene.skipping(first.close());
+		await scene.clock.skip(5000);
+		await expectNothingLeft();
+		expect(first.reports).toMatchObject([{ description: expect.stringMatching(/IDs: b, c$/) }]);
+		finish();
+		const second = await scene.listen(ONE, { like: first });
+		stream().match('a', 'b', 'd');
+		await until(() => second.ran.length);
+		expect(second.ran).toEqual(['d']);
+	});
+
+	test('after an edit they run, still one at a time, with what came while it closed', async () => {
+		const closing = first.close();
+		stream().match('d');
+		await scene.skipping(closing);
+		const second = await scene.listen(ONE, { like: first, activation: 'update' });
+		await scene.clock.skip(10_000);
+		expect(second.ran).toEqual([]);
+		finish();
+		await until(() => second.ran.length === 3);
+		expect([second.ran, first.reports]).toEqual([['b', 'c', 'd'], []]);
+	});
+
+	test('after a change of the query they are reported', async () => {
+		await scene.skipping(first.close());
+		finish();
+		const second = await scene.listen({ about: 'parcel' }, { like: first, activation: 'update' });
+		await scene.clock.skip(10_000);
+		expect([second.ran, first.reports]).toEqual([[], []]);
+		expect(second.reports).toMatchObject([{ description: expect.stringMatching(/IDs: b, c$/) }]);
+	});
+});
+
+test('an unpublish while reading is paused lists each id that was read, and says that more were not', async () => {
+	const trigger = await scene.listen({}, { step: () => new Promise(() => {}) });
+	for (let i = 0; i < 100; i++)
+		stream().match(...Array.from({ length: 100 }, (_, j) => `m${i}_${j}`));
+	await until(() => scene.process.journal.split('"read"').length > 2005);
+	await trigger.close();
+	await scene.clock.skip(5000);
+	const listed = trigger.reports.flatMap(({ description }) => description.match(/m\d+_\d+/g));
+	expect(listed.length + 5).toBe(scene.process.journal.split('"read"').length - 1);
+	expect(trigger.reports[0].description).toMatch(/more were unread.*Use Search for the time since/);
 });
 
 test('a start that n8n forgot to close is closed by the next start of that node', async () => {
@@ -96,9 +139,7 @@ describe("the editor's test run", () => {
 	test('fails when the stream drops, even with reopen', async () => {
 		const { result } = start({ onDisconnect: 'reopen' });
 		(await until(stream)).drop();
-		expect((await result).error.message).toBe(
-			'Semantik stream disconnected. No message had been seen',
-		);
+		expect((await result).error.message).toBe('The Semantik stream disconnected during the test');
 	});
 
 	test('leaves no connection after Stop, five times, during setup or after it', async () => {

@@ -1,4 +1,5 @@
 const { useScene } = require('../support/scene');
+const { steadyTraffic } = require('../support/traffic');
 const { until } = require('../support/until');
 
 const scene = useScene();
@@ -89,4 +90,47 @@ test('a match read just before a disconnect gets its text, and runs before the r
 	scene.standin.streams[0].drop();
 	await until(() => trigger.reports.length);
 	expect([trigger.timeline, trigger.items[0].content]).toEqual([['run', 'report'], 'refund']);
+});
+
+describe('in steady traffic, with an index lag of 500 ms', () => {
+	async function run(perSecond, ms, meanwhile) {
+		scene.standin.settings.indexLagMs = 500;
+		const trigger = await listen({}, { batchSize: 1000, batchWait: 0.1 });
+		const traffic = steadyTraffic(scene, perSecond);
+		await traffic.run(2000);
+		meanwhile?.(traffic);
+		await traffic.run(ms - 2000);
+		await scene.clock.skipUntil(() => trigger.items.length === traffic.ids.length);
+		const rows = scene.standin.requests('search').reduce((sum, each) => sum + each.rows, 0);
+		const missing = trigger.items.filter(({ content }) => !content).length;
+		return { trigger, missing, count: traffic.ids.length, rows };
+	}
+
+	test.each([1, 5, 50, 300])(
+		'%d a second all get their text, from a search a second and 5 rows a match',
+		async (perSecond) => {
+			const { missing, count, rows } = await run(perSecond, 12_000);
+			expect(missing).toBe(0);
+			expect(searches()).toBeLessThanOrEqual(13);
+			expect(rows / count).toBeLessThanOrEqual(5);
+		},
+	);
+
+	test('one message that is indexed a minute late takes no other with it', async () => {
+		const { missing } = await run(100, 35_000, ({ ids }) => {
+			ids.push(scene.standin.publish('refund'));
+			scene.standin.messages.at(-1).indexedAt += 60_000;
+		});
+		expect(missing).toBe(1);
+	});
+
+	test('past what a page holds, every match still runs, and the loss of text is reported', async () => {
+		const { trigger, missing } = await run(1000, 6000);
+		await trigger.close();
+		const counts = trigger.messages.map((message) =>
+			/no text for ([\d,]+)/.exec(message)[1].replace(',', ''),
+		);
+		expect(missing).toBeGreaterThan(0);
+		expect(counts.reduce((sum, count) => sum + Number(count), 0)).toBe(missing);
+	});
 });

@@ -61,9 +61,9 @@ describe('reopen', () => {
 	test('makes one report of an outage, backs off up to a minute, and keeps its seen ids', async () => {
 		const trigger = await scene.listen(REOPEN);
 		stream().match('a');
-		scene.standin.fail('subscribe', 'unavailable', { times: 9 });
+		scene.standin.fail('subscribe', 'unavailable', { times: 50 });
 		stream().drop();
-		await scene.clock.skipUntil(() => stream()?.id === 'sub_2', 500);
+		await scene.clock.skipUntil(() => stream()?.id === 'sub_2', 2000);
 		stream().match('a', 'b');
 		await until(() => trigger.ran.includes('b'));
 		expect(trigger.ran).toEqual(['a', 'b']);

@@ -10,8 +10,8 @@ const openOnly = (response) => response.writeHead(200, { 'content-type': 'text/e
 async function refusal(parameters) {
 	let error;
 	scene.listen(parameters).catch((thrown) => (error = thrown));
-	await scene.clock.skipUntil(() => error, 100);
-	await until(() => scene.standin.sockets.size === 0);
+	await scene.clock.skipUntil(() => error, 250);
+	await until(() => scene.standin.streams.length === 0);
 	expect(scene.clock.timers.size).toBe(0);
 	return error;
 }
@@ -46,11 +46,11 @@ test.each([
 	expect([subscribes(), scene.standin.streams.length, trigger.reports]).toEqual([2, 1, []]);
 });
 
-test('a first frame that is held back fails after 3 attempts of 5 s', async () => {
+test('a first frame that is held back fails after 3 attempts of 15 s', async () => {
 	scene.standin.intercept('subscribe', (response) => openOnly(response).flushHeaders(), Infinity);
 	const error = await refusal();
-	expect(error.message).toBe(
-		'The subscription did not start. Semantik did not confirm it within 5 s',
+	expect(error.message).toMatch(
+		'The subscription did not start. Semantik did not confirm it within 15 s. If n8n is behind',
 	);
 	expect(subscribes()).toBe(3);
 });
@@ -83,3 +83,32 @@ test.each([
 ])('a mistake in the form is named: %s', async (message, parameters) => {
 	expect((await refusal(parameters)).message).toContain(message);
 });
+
+test('a setup that takes 12 s succeeds at the first attempt', async () => {
+	scene.standin.intercept('subscribe', (_, serve) => scene.clock.after(12_000, serve));
+	const starting = scene.listen();
+	await until(subscribes);
+	await scene.clock.skip(12_000);
+	await starting;
+	expect(subscribes()).toBe(1);
+});
+
+test.each([
+	[/^About is empty\. Say what the messages should be about/, { about: '' }],
+	[/^Semantik did not accept the key.*Put a current key/, {}],
+	[
+		/^Look Back cannot be used with Group.*remove Group/,
+		{ options: { lookBack: '1h', group: 'a' } },
+	],
+	[/^Look Back "soon" is not a length of time.*24h/, { options: { lookBack: 'soon' } }],
+	[
+		/^Metadata Filter needs Include Content\. .*Turn on/,
+		{ includeContent: false, options: { metadataFilter: { values: [{ name: 'a', value: 'b' }] } } },
+	],
+])(
+	'the message alone, which is all that n8n shows, has the fix: %s',
+	async (message, parameters) => {
+		scene.standin.revokeKey();
+		await expect(scene.listen(parameters, { typeVersion: 1.1 })).rejects.toThrow(message);
+	},
+);

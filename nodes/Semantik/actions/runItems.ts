@@ -1,9 +1,9 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
-import { Client, type Target } from '../api/client';
+import { clientFor } from '../api/accounts';
+import type { Target } from '../api/client';
 import { sleep, type Clock } from '../api/clock';
 import { stoppedError } from '../api/errors';
-import { Transport } from '../api/transport';
 import { readCredentialType } from '../fields/connection';
 import { readOwnTarget, targetOptions } from '../fields/target';
 import { readConnection } from '../host/connection';
@@ -85,8 +85,7 @@ export async function runItems(
 				toTarget(defaults, readOwnTarget(parameters, item)),
 			);
 		const { signal } = starting;
-		const { post } = new Transport(life.signal, egress);
-		const client = new Client({ account, post, clock, signal });
+		const client = clientFor({ account, egress, clock, signal, cut: life.signal });
 		const warn = (message: string): void => void warnings.add(message);
 		const concurrency = CONCURRENCY.read(parameters);
 		runner = operation.start({ context, items, parameters, client, clock, signal, target, warn });

@@ -1,9 +1,10 @@
 import type { Auth } from './auth';
 import type { Clock } from './clock';
 import { replyError, SemantikError, stoppedError } from './errors';
-import type { Post, Reply, Request } from './http';
+import { USER_AGENT, type Post, type Reply, type Request } from './http';
 import { exactInteger, isObject, parseObject, type JsonObject } from './json';
 import { LIMITS } from './limits';
+import type { Pacer } from './pacer';
 import { NO_RETRY, REQUEST_RETRY, Retrier, type RetryPolicy } from './retry';
 
 type Endpoint = keyof typeof LIMITS.bodyBytes;
@@ -62,6 +63,7 @@ export type Lint = {
 export interface ClientOptions {
 	account: Account;
 	post: Post;
+	pacer: Pacer;
 	clock: Clock;
 	/** Once it aborts, no request or retry starts. Requests in flight are the transport's to end. */
 	signal: AbortSignal;
@@ -70,30 +72,46 @@ export interface ClientOptions {
 const listOf = <T>(value: unknown): T[] =>
 	(Array.isArray(value) ? value.filter(isObject) : []) as T[];
 
+/** The service leaves `results` out when nothing matched, but then says nothing else either. */
+const isPage = (body: JsonObject): boolean =>
+	'results' in body
+		? !('error' in body) &&
+			(body.results === null || (Array.isArray(body.results) && body.results.every(isObject)))
+		: Object.keys(body).every((key) => key === 'truncated');
+
 export class Client {
-	readonly retrier: Retrier;
+	private readonly retrier: Retrier;
 	private readonly urls: Partial<Record<Endpoint, URL>> = {};
 
 	constructor(private readonly options: ClientOptions) {
-		this.retrier = new Retrier(options.clock, options.signal);
+		this.retrier = new Retrier(options.clock, options.signal, options.pacer);
 	}
 
 	/** The key is required, which is what makes every retry safe. */
 	async publish(request: PublishRequest): Promise<Receipt> {
-		return await this.call('publish', request, REQUEST_RETRY, (body, text) =>
-			typeof body.message_id === 'string'
-				? {
-						message_id: body.message_id,
-						epoch: exactInteger(text, 'epoch', body.epoch),
-						seq: exactInteger(text, 'seq', body.seq),
-					}
-				: undefined,
+		return await this.call(
+			'publish',
+			() => request,
+			REQUEST_RETRY,
+			(body, text) =>
+				typeof body.message_id === 'string' && body.message_id !== ''
+					? {
+							message_id: body.message_id,
+							epoch: exactInteger(text, 'epoch', body.epoch),
+							seq: exactInteger(text, 'seq', body.seq),
+						}
+					: undefined,
 		);
 	}
 
-	async search(request: SearchRequest, policy: RetryPolicy = REQUEST_RETRY): Promise<Page> {
-		return await this.call('search', request, policy, (body) =>
-			Array.isArray(body.results ?? []) && !('error' in body)
+	/** A function is asked at each attempt, for a `WINDOW` that must count from then. */
+	async search(
+		request: SearchRequest | (() => SearchRequest),
+		policy: RetryPolicy = REQUEST_RETRY,
+	): Promise<Page> {
+		const current = typeof request === 'function' ? request : () => request;
+		return await this.call('search', current, policy, (body) =>
+			isPage(body)
 				? { results: listOf<SearchResult>(body.results), truncated: body.truncated === true }
 				: undefined,
 		);
@@ -103,15 +121,19 @@ export class Client {
 		request: { query: string; cursor?: number },
 		policy: RetryPolicy = REQUEST_RETRY,
 	): Promise<Lint> {
-		return await this.call('lint', request, policy, (body) =>
-			typeof body.valid === 'boolean'
-				? {
-						valid: body.valid,
-						normalized: String(body.normalized ?? ''),
-						diagnostics: listOf<Diagnostic>(body.diagnostics),
-						completions: listOf<object>(body.completions),
-					}
-				: undefined,
+		return await this.call(
+			'lint',
+			() => request,
+			policy,
+			(body) =>
+				typeof body.valid === 'boolean'
+					? {
+							valid: body.valid,
+							normalized: String(body.normalized ?? ''),
+							diagnostics: listOf<Diagnostic>(body.diagnostics),
+							completions: listOf<object>(body.completions),
+						}
+					: undefined,
 		);
 	}
 
@@ -137,7 +159,10 @@ export class Client {
 		const attempt = async (renewed: boolean): Promise<T> => {
 			const bearer = endpoint === 'lint' ? undefined : await account.auth.bearer(post, clock);
 			if (signal.aborted) throw stoppedError();
-			const headers: Request['headers'] = { 'content-type': 'application/json' };
+			const headers: Request['headers'] = {
+				'content-type': 'application/json',
+				'user-agent': USER_AGENT,
+			};
 			if (bearer) headers.authorization = `Bearer ${bearer}`;
 			return await send({ url, headers, body }, bearer).catch(async (error: SemantikError) => {
 				const stale = !renewed && error.facts.code === 'unauthorized' && bearer !== undefined;
@@ -151,11 +176,10 @@ export class Client {
 	/** `read` returns nothing for a body that is not this endpoint's reply. */
 	private async call<T>(
 		endpoint: Endpoint,
-		request: object,
+		request: () => object,
 		policy: RetryPolicy,
 		read: (body: JsonObject, text: string) => T | undefined,
 	): Promise<T> {
-		const body = encodeBody(endpoint, request);
 		const send = async (http: Request, secret?: string): Promise<T> => {
 			const reply: Reply = await this.options.post(http);
 			const parsed = reply.status === 200 ? parseObject(reply.text) : undefined;
@@ -163,7 +187,10 @@ export class Client {
 			if (!result) throw replyError(reply, secret);
 			return result;
 		};
-		return await this.retrier.run(policy, async () => await this.authorized(endpoint, body, send));
+		return await this.retrier.run(
+			policy,
+			async () => await this.authorized(endpoint, encodeBody(endpoint, request()), send),
+		);
 	}
 }
 

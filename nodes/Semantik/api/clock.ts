@@ -2,13 +2,13 @@ export type CancelTimer = () => void;
 
 /** Everything that waits takes a clock, so that a test can run an hour in a moment. */
 export interface Clock {
-	/** Milliseconds since 1970. */
+	/** Milliseconds since about 1970. It never jumps, whatever is done to the machine's clock. */
 	now(): number;
 	after(ms: number, callback: () => void): CancelTimer;
 }
 
 export const systemClock: Clock = {
-	now: Date.now,
+	now: () => performance.timeOrigin + performance.now(),
 	after(ms, callback) {
 		const timer = setTimeout(callback, ms);
 		return () => clearTimeout(timer);

@@ -16,8 +16,8 @@ export const SERVICE_CODES = {
 		retry: 'yes',
 		cause: 'The account has too many open requests or subscriptions',
 	},
-	rate_limited: { retry: 'yes', cause: 'The account is over its limit of requests a second' },
-	quota_exceeded: { retry: 'no', cause: 'The account has used its requests for today' },
+	rate_limited: { retry: 'yes', cause: 'The account is over a rate limit' },
+	quota_exceeded: { retry: 'later', cause: 'The account has used up its quota for today' },
 	invalid_request: { retry: 'no', cause: 'Semantik refused the request' },
 	model_not_provisioned: {
 		retry: 'no',
@@ -29,6 +29,12 @@ export const SERVICE_CODES = {
 	spend_cap_reached: { retry: 'no', cause: 'The account has reached its spending cap' },
 	namespace_disabled: { retry: 'no', cause: 'The namespace is disabled' },
 	namespace_out_of_scope: { retry: 'no', cause: 'The key may not use this namespace' },
+	insufficient_scope: { retry: 'no', cause: 'The key may not do this' },
+	approval_required: { retry: 'no', cause: 'A person must approve this request first' },
+	impersonation_not_supported: {
+		retry: 'no',
+		cause: 'Semantik does not take a key that acts for someone else',
+	},
 	not_found: { retry: 'no', cause: 'There is no Semantik API at this address' },
 	method_not_allowed: {
 		retry: 'no',
@@ -47,6 +53,9 @@ type ClientCode =
 	| 'network'
 	| 'certificate'
 	| 'blocked'
+	| 'proxy'
+	| 'model_not_ready'
+	| 'unknown_code'
 	| 'gateway'
 	| 'redirect'
 	| 'unexpected_reply'
@@ -63,7 +72,14 @@ export interface Cause {
 }
 
 /** `code` is the one in the reply's body. A proxy's page has none. */
-export function causeOf(status: number, code: string | undefined): Cause {
+export function causeOf(status: number, code: string | undefined, hinted: boolean): Cause {
+	if (code === 'model_not_provisioned' && hinted) {
+		return {
+			code: 'model_not_ready',
+			retry: 'yes',
+			cause: "The namespace's model is not ready yet",
+		};
+	}
 	if (code && Object.hasOwn(SERVICE_CODES, code)) {
 		const known = code as keyof typeof SERVICE_CODES;
 		return { code: known, ...SERVICE_CODES[known] };
@@ -74,6 +90,10 @@ export function causeOf(status: number, code: string | undefined): Cause {
 	if (status >= 300 && status < 400) {
 		const cause = 'The server answered with a redirect, which is never followed with the key';
 		return { code: 'redirect', retry: 'later', cause };
+	}
+	if (status >= 400 && /^[a-z][a-z\d_]*$/.test(code ?? '')) {
+		const cause = 'Semantik refused the request for a reason that is newer than this package';
+		return { code: 'unknown_code', retry: 'no', cause };
 	}
 	const cause = `The server's answer (${status}) is not one that Semantik gives`;
 	return { code: 'unexpected_reply', retry: code ? 'no' : 'later', cause };

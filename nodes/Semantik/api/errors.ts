@@ -10,6 +10,8 @@ export interface Facts extends Cause {
 	retryAfterMs?: number;
 	/** The service may have carried out the request although we saw a failure. */
 	uncertain?: boolean;
+	/** It was the trade of a client key for a token that failed. */
+	atToken?: boolean;
 	/** How often the request was made, if it was given up for that. */
 	tries?: number;
 }
@@ -32,8 +34,13 @@ export class SemantikError extends Error {
 export const factsOf = (error: unknown): Readonly<Partial<Facts>> =>
 	error instanceof SemantikError ? error.facts : {};
 
-export const stoppedError = (): SemantikError =>
-	new SemantikError({ code: 'stopped', cause: 'The request was stopped', retry: 'no' });
+export const stoppedError = (uncertain = false): SemantikError =>
+	new SemantikError({ code: 'stopped', cause: 'The request was stopped', retry: 'no', uncertain });
+
+export function timeoutError(host: string, ms: number, sent: boolean): SemantikError {
+	const cause = `${sent ? `The reply from ${host} did not end` : `No connection to ${host} was made`} within ${ms / 1000} s`;
+	return new SemantikError({ code: 'network', cause, retry: 'yes', uncertain: sent });
+}
 
 /** Text from outside, shortened for an error. */
 export const excerpt = (text: string, length = 60): string =>
@@ -59,15 +66,19 @@ export function replyError(reply: Reply, secret?: string): SemantikError {
 	const platformShape = typeof body.code === 'string';
 	const replyCode = quote(platformShape ? body.code : body.error);
 	const said = quote(platformShape ? body.error : (body.message ?? body.error_description));
-	const { code, cause, retry } = causeOf(status, replyCode);
+	const retryAfterMs = retryHintMs(body, reply);
+	const { code, cause, retry } = causeOf(status, replyCode, retryAfterMs !== undefined);
+	const [scope, limit] = [quote(body.scope), quote(body.limit)];
+	const which =
+		scope || limit ? ` (the ${scope ?? 'account'}'s limit${limit ? ` on ${limit}` : ''})` : '';
 	return new SemantikError({
 		code,
-		cause: said ? `${cause}: ${said}` : cause,
+		cause: cause + which + (said ? `: ${said}` : ''),
 		retry,
 		status,
 		replyCode,
 		requestId: quote(body.request_id) ?? quote(headers['x-request-id']),
-		retryAfterMs: retryHintMs(body, reply),
+		retryAfterMs,
 		uncertain: code in SERVICE_CODES ? code === 'internal_error' : status < 300 || status >= 500,
 	});
 }

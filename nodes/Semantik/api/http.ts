@@ -14,3 +14,6 @@ export interface Reply {
 
 /** Sends one POST and never follows a redirect. Any status is a reply; the rest is an error. */
 export type Post = (request: Request) => Promise<Reply>;
+
+/** A test holds the version to that of package.json. */
+export const USER_AGENT = 'n8n-nodes-semantik/0.1.0';

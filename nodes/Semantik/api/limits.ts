@@ -18,3 +18,6 @@ export const READ_LIMITS = {
 	frameCharacters: 1024 * 1024,
 	messageIdCharacters: 256,
 } as const;
+
+/** For one attempt at a request. The first frame of a stream counts from the start of the attempt. */
+export const DEADLINES = { connectMs: 10_000, replyMs: 30_000, firstFrameMs: 15_000 } as const;

@@ -1,4 +1,4 @@
-import { sleep, type Clock } from './clock';
+import type { CancelTimer, Clock } from './clock';
 
 /** The first 429 may come after a single request, which says nothing of the rate. */
 const FIRST_FLOOR_PER_S = 20;
@@ -7,16 +7,23 @@ const LOWEST_PER_S = 0.5;
 const SHARE_OF_ALLOWED = 0.95;
 /** One 429 may be caused by another client's burst, so it lowers the pace to no less than this share. */
 const SHARE_KEPT = 0.9;
-/** For `HOLD_S` after a 429 the pace grows by this share a second, to feel for the limit. */
-const CREEP_PER_S = 0.03;
-const HOLD_S = 4;
+/** Unless, for at least this long, less than this share of it got through: then it was simply wrong. */
+const DISPROOF = { seconds: 0.08, share: 0.5 };
+/** After a 429 the pace is held for this long, and this many requests. It then doubles each second. */
+const HOLD = { seconds: 4, requests: 20 };
+/** While it is held it grows by this share in all, to feel for the limit. */
+const CREEP = 0.12;
 /** After the first 429, the rate doubles this often, until about a second of it has been seen. */
 const CLIMB = { doublingS: 0.15, forMs: 900 };
 /** A late timer may be made up for by this much, or the pace would fall short of the rate. */
 const SLACK_MS = 50;
+/** Up to this share of a hint passes before the first request, so that processes do not all resume together. */
+const JITTER = 0.05;
+/** This long after the last 429, the next one is a first again. */
+const FORGOTTEN_AFTER_MS = 60_000;
 
 /**
- * The pace of all requests of one node. It costs nothing until the first 429. Then everyone waits
+ * The pace of all requests of one account. It costs nothing until the first 429. Then everyone waits
  * out the hint and goes on just under the rate that the service let through. That rate creeps up
  * for a few seconds, and doubles each second after, so a passing refusal is soon forgotten. The
  * first 429 shows only what others had left of the allowance, so after it the rate climbs at once.
@@ -27,58 +34,87 @@ export class Pacer {
 	/** Counts the slowdowns. Refusals of requests that were sent together are one slowdown. */
 	round = 0;
 	private perSecond = 0;
-	private climbUntil = 0;
+	private climbUntil = -Infinity;
 	private roundStart: { at: number; passed: number };
-	private resumeAt = 0;
-	private nextSlot = 0;
-	/** When requests succeeded, for the last second. */
-	private readonly recent: number[] = [];
-	private line: Promise<void> = Promise.resolve();
+	private resumeAt = -Infinity;
+	private nextSlot = -Infinity;
+	/** When requests succeeded, for the last second or two. */
+	private recent: number[] = [];
+	private readonly line = new Set<() => void>();
+	private cancelTimer?: CancelTimer;
 
 	constructor(private readonly clock: Clock) {
 		this.roundStart = { at: clock.now(), passed: 0 };
 	}
 
-	/** Resolves, first come first served, when the next request may go. */
+	/** Whether a request must wait for its `turn`. */
+	get slowed(): boolean {
+		return this.clock.now() < this.resumeAt + FORGOTTEN_AFTER_MS;
+	}
+
+	/** Resolves, first come first served, when the next request may go or `signal` aborts. */
 	async turn(signal: AbortSignal): Promise<void> {
-		this.line = this.line.then(async () => {
-			while (!signal.aborted && this.waitMs() > 0) await sleep(this.clock, this.waitMs(), signal);
-			const now = this.clock.now();
-			const seconds = Math.max(0, now - this.resumeAt) / 1000;
-			const doublings =
-				this.resumeAt < this.climbUntil ? seconds / CLIMB.doublingS : seconds - HOLD_S;
-			const rate = this.perSecond * (1 + CREEP_PER_S * seconds) * 2 ** Math.max(0, doublings);
-			this.nextSlot = Math.max(this.nextSlot, this.resumeAt, now - SLACK_MS) + 1000 / rate;
+		if (signal.aborted) return;
+		await new Promise<void>((resolve) => {
+			const go = (): void => {
+				this.line.delete(go);
+				signal.removeEventListener('abort', go);
+				if (this.line.size === 0) this.cancelTimer?.();
+				resolve();
+			};
+			signal.addEventListener('abort', go);
+			if (this.line.add(go).size === 1) this.letThrough();
 		});
-		await this.line;
 	}
 
 	succeeded(): void {
-		this.passed++;
-		if (this.round === 0) return;
 		const now = this.clock.now();
+		this.passed++;
 		this.recent.push(now);
-		while (this.recent[0] < now - 1000) this.recent.shift();
+		if (this.recent[0] < now - 2000) this.recent = this.recent.filter((at) => at > now - 1000);
 	}
 
 	/** A request that was sent in `round` got a 429 that asks for `waitMs`. */
 	refused(round: number, waitMs: number): void {
-		const now = this.clock.now();
-		this.resumeAt = Math.max(this.resumeAt, now + waitMs);
+		const first = !this.slowed;
+		this.resumeAt = Math.max(this.resumeAt, this.clock.now() + waitMs);
 		if (round !== this.round) return;
+		this.nextSlot = this.resumeAt + Math.random() * JITTER * waitMs;
 		// A round lasts until its wait is over: that is the time that the service asks for its requests.
-		const seconds = Math.max(1, (this.resumeAt - this.roundStart.at) / 1000);
-		const average = (this.passed - this.roundStart.passed) / seconds;
-		// The average is too low for a round in which the rate climbed.
-		const allowed = Math.max(average, this.recent.filter((at) => at > this.resumeAt - 1000).length);
-		const floor = this.round === 0 ? FIRST_FLOOR_PER_S : this.perSecond * SHARE_KEPT;
+		const seconds = (this.resumeAt - this.roundStart.at) / 1000;
+		const passed = this.passed - this.roundStart.passed;
+		// The average is too low for a round in which the rate climbed, or that was partly idle.
+		const since = this.resumeAt - 1000 - (first ? waitMs : 0);
+		const lately = this.recent.filter((at) => at > since).length;
+		const allowed = Math.max(passed / Math.max(1, seconds), lately);
+		const wrong = seconds >= DISPROOF.seconds && passed / seconds < this.perSecond * DISPROOF.share;
+		const kept = wrong ? passed / seconds : this.perSecond;
+		const floor = first ? FIRST_FLOOR_PER_S : kept * SHARE_KEPT;
+		// What came before the first 429 may hold an allowance that had been saved up.
+		if (first) this.recent = [];
 		this.perSecond = Math.max(SHARE_OF_ALLOWED * allowed, floor, LOWEST_PER_S);
-		if (this.round === 0) this.climbUntil = this.resumeAt + CLIMB.forMs;
+		this.climbUntil = first ? this.resumeAt + CLIMB.forMs : this.climbUntil;
 		this.roundStart = { at: this.resumeAt, passed: this.passed };
 		this.round++;
 	}
 
-	private waitMs(): number {
-		return Math.max(this.resumeAt, this.nextSlot) - this.clock.now();
+	private letThrough(): void {
+		for (const go of this.line) {
+			const now = this.clock.now();
+			const slot = Math.max(this.resumeAt, this.nextSlot);
+			if (slot > now) {
+				this.cancelTimer = this.clock.after(slot - now, () => this.letThrough());
+				return;
+			}
+			this.nextSlot = Math.max(slot, now - SLACK_MS) + 1000 / this.rateAt(now);
+			go();
+		}
+	}
+
+	private rateAt(now: number): number {
+		const seconds = (now - this.resumeAt) / 1000;
+		const holdS = Math.max(HOLD.seconds, HOLD.requests / this.perSecond);
+		const doublings = this.resumeAt < this.climbUntil ? seconds / CLIMB.doublingS : seconds - holdS;
+		return this.perSecond * (1 + (CREEP * seconds) / holdS) * 2 ** Math.max(0, doublings);
 	}
 }

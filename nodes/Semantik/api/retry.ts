@@ -1,6 +1,6 @@
 import { sleep, type Clock } from './clock';
 import { SemantikError, stoppedError } from './errors';
-import { Pacer } from './pacer';
+import type { Pacer } from './pacer';
 
 export interface Backoff {
 	firstMs: number;
@@ -11,6 +11,8 @@ export interface Backoff {
 
 export interface RetryPolicy extends Backoff {
 	attempts: number;
+	/** No attempt starts later than this after the first. */
+	withinMs?: number;
 }
 
 export const REQUEST_RETRY: RetryPolicy = {
@@ -22,30 +24,31 @@ export const REQUEST_RETRY: RetryPolicy = {
 
 export const NO_RETRY: RetryPolicy = { ...REQUEST_RETRY, attempts: 1 };
 
+/** Up to this share is added to a hint, so that all who got it do not come back together. */
+const HINT_JITTER = 0.1;
+
 /** The wait after failure number `failures`: the hint, or half to all of a doubling delay. */
 export function backoffMs(backoff: Backoff, failures: number, hintMs?: number): number {
-	if (hintMs) return Math.min(hintMs, backoff.longestHintMs);
+	if (hintMs) return Math.min(hintMs, backoff.longestHintMs) * (1 + Math.random() * HINT_JITTER);
 	const ceiling = Math.min(backoff.firstMs * 2 ** (failures - 1), backoff.longestMs);
 	return ceiling * (0.5 + Math.random() / 2);
 }
 
-/** Retries the requests of one node. Once `signal` aborts, no further attempt starts. */
+/** Retries requests. Once `signal` aborts, no further attempt starts. */
 export class Retrier {
-	private readonly pacer: Pacer;
-
 	constructor(
 		private readonly clock: Clock,
 		private readonly signal: AbortSignal,
-	) {
-		this.pacer = new Pacer(clock);
-	}
+		private readonly pacer: Pacer,
+	) {}
 
 	async run<T>(policy: RetryPolicy, attempt: () => Promise<T>): Promise<T> {
-		const { pacer, signal } = this;
+		const { clock, pacer, signal } = this;
+		const lastStart = policy.withinMs ? clock.now() + policy.withinMs : Infinity;
 		let last: SemantikError | undefined;
 		let passedAtLastFailure = pacer.passed;
 		for (let failures = 0; ;) {
-			if (pacer.round > 0) await pacer.turn(signal);
+			if (pacer.slowed) await pacer.turn(signal);
 			if (signal.aborted) throw last ?? stoppedError();
 			const { round } = pacer;
 			let failure: unknown;
@@ -58,17 +61,20 @@ export class Retrier {
 			}
 			if (!(failure instanceof SemantikError)) throw failure;
 			last = last?.facts.uncertain ? failure.with({ uncertain: true }) : failure;
-			const { retry, status, retryAfterMs } = last.facts;
-			if (retry !== 'yes' || policy.attempts === 1) throw last;
+			const { retry, status, retryAfterMs, atToken } = last.facts;
+			if (retry !== 'yes') throw last;
 
 			// While other requests get through, a 429 is the pace being found, not this one failing.
-			const throttled = status === 429;
+			const throttled = status === 429 && !atToken;
 			if (!throttled || pacer.passed === passedAtLastFailure) failures++;
 			passedAtLastFailure = pacer.passed;
-			if (failures >= policy.attempts) throw last.with({ tries: failures });
 			const waitMs = backoffMs(policy, Math.max(1, failures), retryAfterMs);
-			if (throttled) pacer.refused(round, waitMs);
-			else await sleep(this.clock, waitMs, signal);
+			if (throttled) pacer.refused(round, Math.min(retryAfterMs || waitMs, policy.longestHintMs));
+			if (policy.attempts === 1) throw last;
+			if (failures >= policy.attempts || clock.now() + waitMs > lastStart) {
+				throw failures > 1 ? last.with({ tries: failures }) : last;
+			}
+			if (!throttled) await sleep(clock, waitMs, signal);
 		}
 	}
 }

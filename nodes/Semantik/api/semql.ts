@@ -1,4 +1,4 @@
-import { parseObject } from './json';
+import { parseObject, type JsonObject } from './json';
 
 export type Anchor = string | number[];
 
@@ -60,22 +60,34 @@ export function writeQuery(conditions: Conditions): string {
 	return `MATCH ${operands.join(' AND ')}${window ? ` WINDOW ${window}` : ''}`;
 }
 
-// WINDOW and LIMIT can only end a query, and a string ends in a quote. So these never look inside
-// a string, whichever way the service escapes.
-const LAST_MODIFIER = /\b(?:WINDOW\s+[\w.]+|LIMIT\s+\d+)\s*$/i;
-const OWN_LIMIT = /\bLIMIT\s+(\d+)(?:\s+WINDOW\s+[\w.]+)?\s*$/i;
+/** A string, a comment, or a quote that opens no whole string: with backslash escapes, and without. */
+const READINGS = [/"[^"\\]*(?:\\.[^"\\]*)*"|--.*|"/g, /"[^"]*"|--.*|"/g];
+
+/** Takes the first reading under which every string ends. */
+function withoutComments(query: string): string {
+	for (const pattern of READINGS) {
+		let whole = true;
+		for (const [token] of query.matchAll(pattern)) if (!(whole = token !== '"')) break;
+		if (whole) return query.replace(pattern, (token) => (token[0] === '"' ? token : ''));
+	}
+	return query;
+}
+
+// WINDOW and LIMIT can only end a query, so once the comments are gone these never look into a string.
+const LAST_MODIFIER = /\b(?:WINDOW\s*"[\w.]+"|WINDOW\s+[\w.]+|LIMIT\s+\d+)\s*$/i;
+const OWN_LIMIT = /\bLIMIT\s+(\d+)(?:\s+WINDOW\s*"[\w.]+"|\s+WINDOW\s+[\w.]+)?\s*$/i;
+
+const jsonForm = (query: string): JsonObject | undefined =>
+	query.trimStart().startsWith('{') ? parseObject(query) : undefined;
 
 /** The `LIMIT` that a query states, in the text form or the JSON form. */
 export const limitOf = (query: string): number | undefined =>
-	Number(OWN_LIMIT.exec(query)?.[1] ?? (isJsonForm(query) && parseObject(query)?.limit)) ||
-	undefined;
-
-const isJsonForm = (query: string): boolean => query.trimStart().startsWith('{');
+	Number(jsonForm(query)?.limit ?? OWN_LIMIT.exec(withoutComments(query))?.[1]) || undefined;
 
 /** The same query over the last `seconds`, without a `WINDOW` or `LIMIT` of its own. */
 export function overLast(query: string, seconds: number): string {
-	const json = isJsonForm(query) && parseObject(query);
+	const json = jsonForm(query);
 	if (json) return JSON.stringify({ ...json, limit: undefined, window: `PT${seconds}S` });
-	const bare = query.replace(LAST_MODIFIER, '').replace(LAST_MODIFIER, '').trimEnd();
-	return `${bare} WINDOW ${seconds}s`;
+	const bare = withoutComments(query).replace(LAST_MODIFIER, '').replace(LAST_MODIFIER, '');
+	return `${bare.trimEnd()} WINDOW ${seconds}s`;
 }

@@ -24,12 +24,16 @@ export class SilenceWatch {
 		private readonly limitMs: number | undefined,
 	) {}
 
+	get currentLimitMs(): number {
+		return this.limitMs ?? this.learnedLimitMs();
+	}
+
 	start(signal: AbortSignal, onSilence: (seconds: number) => void): void {
 		afterUnlessAborted(this.clock, TICK_MS, signal, () => {
 			if (!this.paused) this.silentMs += TICK_MS;
 			// The first tick after a byte may come at once, so it does not count.
 			const silentMs = this.silentMs - TICK_MS;
-			if (silentMs >= (this.limitMs ?? this.learnedLimitMs())) onSilence(silentMs / 1000);
+			if (silentMs >= this.currentLimitMs) onSilence(silentMs / 1000);
 			else this.start(signal, onSilence);
 		});
 	}

@@ -1,14 +1,13 @@
 import { childController } from './abort';
 import { encodeBody, type Client, type Target } from './client';
 import { afterUnlessAborted, type Clock } from './clock';
+import type { EgressFilter } from './dispatcher';
 import { replyError, SemantikError } from './errors';
 import { frameReader, type FrameListener } from './frames';
 import type { Reply, Request } from './http';
-import { READ_LIMITS } from './limits';
+import { DEADLINES, READ_LIMITS } from './limits';
 import { SilenceWatch } from './silence';
-import { Transport, type EgressFilter, type Flow } from './transport';
-
-const FIRST_FRAME_MS = 5000;
+import { Transport, type Flow } from './transport';
 
 export interface SubscribeRequest extends Target {
 	query: string;
@@ -19,6 +18,8 @@ export interface SubscribeRequest extends Target {
 export interface StreamListener extends Pick<FrameListener, 'match' | 'missed' | 'unreadable'> {
 	/** The `subscribed` frame came. Called before any match of this stream. */
 	opened(stream: Stream): void;
+	/** Bytes came, and all that they hold has been passed on. */
+	heard(): void;
 }
 
 export interface StreamOptions {
@@ -36,8 +37,10 @@ export interface StreamOptions {
 /** One subscription on a connection of its own. It never reconnects. */
 export class Stream {
 	subscriptionId = '';
-	/** When the last byte came. */
-	heardAt = 0;
+	/** The service's time when it answered, or this machine's if it did not say. */
+	date = 0;
+	/** From the request to the `subscribed` frame. */
+	setupMs = 0;
 	/** Resolves, with the reason as a sentence without its full stop, when an open stream ends. */
 	readonly ended: Promise<string>;
 	private resolveEnded!: (reason: string) => void;
@@ -60,6 +63,11 @@ export class Stream {
 		);
 	}
 
+	/** How long a silence may last before it ends the stream. May be infinite. */
+	get silenceLimitMs(): number {
+		return this.silence.currentLimitMs;
+	}
+
 	/** While paused the socket is not read, and TCP holds the server back. */
 	setPaused(paused: boolean): void {
 		this.silence.setPaused(paused);
@@ -71,6 +79,7 @@ export class Stream {
 	private async connect(request: Request, secret?: string): Promise<Stream> {
 		const { clock, listener, egress } = this.options;
 		const { signal } = this.life;
+		const startedAt = clock.now();
 		return await new Promise((resolve, reject) => {
 			let requestId: string | undefined;
 			// Only the first call counts, and after `resolve` the rejection is ignored.
@@ -82,21 +91,29 @@ export class Stream {
 				this.resolveEnded(reason);
 				this.life.abort();
 			};
-			const cancelDeadline = afterUnlessAborted(clock, FIRST_FRAME_MS, signal, () =>
-				end(`Semantik did not confirm it within ${FIRST_FRAME_MS / 1000} s`),
+			const cancelDeadline = afterUnlessAborted(clock, DEADLINES.firstFrameMs, signal, () =>
+				end(`Semantik did not confirm it within ${DEADLINES.firstFrameMs / 1000} s`),
 			);
+			const confirm = (id: string): void => {
+				if (this.subscriptionId) return;
+				this.subscriptionId = id;
+				this.setupMs = clock.now() - startedAt;
+				cancelDeadline();
+				this.silence.start(signal, (seconds) => end(`Nothing arrived for ${seconds} s`));
+				listener.opened(this);
+				resolve(this);
+			};
 			const read = frameReader({
-				subscribed: (id) => {
-					if (this.subscriptionId) return;
-					this.subscriptionId = id;
-					cancelDeadline();
-					this.silence.start(signal, (seconds) => end(`Nothing arrived for ${seconds} s`));
-					listener.opened(this);
-					resolve(this);
+				subscribed: confirm,
+				// A match that comes before the confirmation confirms the subscription too.
+				match: (match) => {
+					confirm('a subscription');
+					listener.match(match);
 				},
-				match: (match) => listener.match(match),
-				missed: (count) => listener.missed(count),
-				unreadable: (data) => listener.unreadable(secret ? data.replaceAll(secret, '[key]') : data),
+				missed: (count) => this.subscriptionId && listener.missed(count),
+				unreadable: (data) =>
+					this.subscriptionId &&
+					listener.unreadable(secret ? data.replaceAll(secret, '[key]') : data),
 				keepalive: () => this.silence.beat(),
 				overflow: () =>
 					end(`A frame passed the limit of ${READ_LIMITS.frameCharacters} characters`),
@@ -105,16 +122,20 @@ export class Stream {
 				const isStream = /^text\/event-stream/i.test(String(headers['content-type']));
 				if (status !== 200 || !isStream) return undefined;
 				this.flow = flow;
+				this.date = Date.parse(String(headers.date)) || Date.now();
 				requestId = headers['x-request-id']?.toString();
 				return (chunk) => {
 					if (signal.aborted) return;
-					this.heardAt = clock.now();
 					this.silence.heard();
 					read(chunk);
+					if (this.subscriptionId && !signal.aborted) listener.heard();
 				};
 			};
 			request.headers.accept = 'text/event-stream';
-			new Transport(signal, egress).send(request, 0, claim).then(
+			// A proxy that compresses would hold frames back.
+			request.headers['accept-encoding'] = 'identity';
+			const post = new Transport({ egress, signal }).poster(signal, claim);
+			post(request).then(
 				(reply) => end('The server closed it', this.flow ? undefined : replyError(reply, secret)),
 				(error: Error) => end(error.message, error),
 			);

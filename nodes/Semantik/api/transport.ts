@@ -1,108 +1,125 @@
-import { EnvHttpProxyAgent, type buildConnector, type Dispatcher } from 'undici';
-import { networkError, SemantikError, stoppedError } from './errors';
+import type { Dispatcher } from 'undici';
+import { systemClock, type Clock } from './clock';
+import { createDispatcher, proxyFor, type EgressFilter } from './dispatcher';
+import { networkError, SemantikError, stoppedError, timeoutError } from './errors';
 import type { Post, Reply, Request } from './http';
-import { READ_LIMITS } from './limits';
-
-const CONNECT_TIMEOUT_MS = 10_000;
-const TCP_KEEPALIVE_AFTER_MS = 30_000;
-export const REPLY_TIMEOUT_MS = 30_000;
-
-/** The host's rules for where a connection may go. */
-export interface EgressFilter {
-	validateUrl(url: URL): Promise<{ ok: true } | { ok: false; error: Error }>;
-	createSecureLookup(): Extract<buildConnector.BuildOptions, { lookup?: unknown }>['lookup'];
-}
+import { DEADLINES, READ_LIMITS } from './limits';
 
 export type Flow = Pick<Dispatcher.DispatchController, 'pause' | 'resume'>;
 
 /** Takes the body of a reply as it arrives, in place of collecting it. */
 export type BodyReader = (chunk: Buffer) => void;
 
-/** Kept-alive connections, through the environment's proxy. Aborting `signal` closes them all. */
-export class Transport {
-	private readonly dispatcher: Dispatcher;
-	private readonly allowedOrigins = new Set<string>();
+/** May take over the body of a reply, which then has no deadline and no `text`. */
+export type Claim = (reply: Reply, flow: Flow) => BodyReader | undefined;
 
-	constructor(
-		private readonly signal: AbortSignal,
-		private readonly egress?: EgressFilter,
-	) {
-		// `signal` ends a socket that is still connecting, which destroying the dispatcher does not.
-		const socket = {
-			signal,
-			timeout: CONNECT_TIMEOUT_MS,
-			keepAlive: true,
-			keepAliveInitialDelay: TCP_KEEPALIVE_AFTER_MS,
-		};
-		this.dispatcher = new EnvHttpProxyAgent({
-			connect: { ...socket, lookup: egress?.createSecureLookup() },
-			proxyTls: socket,
-			// Proxies commonly allow CONNECT to port 443 alone. An https target is tunnelled regardless.
-			proxyTunnel: false,
+export interface TransportOptions {
+	egress?: EgressFilter;
+	/** Closes every connection. Without it, each closes when it has been idle. */
+	signal?: AbortSignal;
+	/** For the deadlines. */
+	clock?: Clock;
+}
+
+/** Sends requests over kept-alive connections, through the environment's proxy. */
+export class Transport {
+	private readonly byProxy = new Map<string, Dispatcher>();
+
+	constructor(private readonly options: TransportOptions = {}) {
+		options.signal?.addEventListener('abort', () => {
+			for (const dispatcher of this.byProxy.values()) dispatcher.destroy(() => {});
 		});
-		signal.addEventListener('abort', () => this.dispatcher.destroy(() => {}), { once: true });
 	}
 
-	readonly post: Post = async (request) => await this.send(request, REPLY_TIMEOUT_MS);
+	/** For one user of the connections. `signal` ends its requests, and nobody else's. */
+	poster(signal: AbortSignal, claim?: Claim): Post {
+		const routes = new Map<string, Dispatcher>();
+		return async (request) => {
+			const { origin } = request.url;
+			if (!routes.has(origin)) routes.set(origin, await this.route(request.url));
+			if (signal.aborted) throw stoppedError();
+			return await this.send(routes.get(origin)!, request, signal, claim);
+		};
+	}
 
-	/**
-	 * Settles when the reply has ended. `timeoutMs` bounds each silence, and 0 turns it off. If
-	 * `claim` returns a reader for the reply, the reader gets the body and `text` stays empty.
-	 */
-	async send(
+	private async route(url: URL): Promise<Dispatcher> {
+		const { egress, signal } = this.options;
+		// The secure lookup guards each direct connection. This covers IP addresses and proxies too.
+		const verdict = await egress?.validateUrl(url);
+		if (verdict?.ok === false) throw networkError(verdict.error, url.host, false);
+		const proxy = proxyFor(url);
+		if (!this.byProxy.has(proxy)) this.byProxy.set(proxy, createDispatcher(proxy, egress, signal));
+		return this.byProxy.get(proxy)!;
+	}
+
+	private async send(
+		dispatcher: Dispatcher,
 		{ url, headers, body }: Request,
-		timeoutMs: number,
-		claim?: (reply: Reply, flow: Flow) => BodyReader | undefined,
+		signal: AbortSignal,
+		claim?: Claim,
 	): Promise<Reply> {
-		if (!this.allowedOrigins.has(url.origin)) await this.checkEgress(url);
-		if (this.signal.aborted) throw stoppedError();
+		const { clock = systemClock } = this.options;
 		return await new Promise((resolve, reject) => {
 			const reply: Reply = { status: 0, headers: {}, text: '' };
 			const chunks: Buffer[] = [];
 			let size = 0;
-			let sent = false;
 			let reader: BodyReader | undefined;
-			this.dispatcher.dispatch(
+			/** There from the moment that the request leaves. */
+			let sending: Dispatcher.DispatchController | undefined;
+			let failure: Error | undefined;
+			const stop = (): void => fail(stoppedError(!!sending));
+			const release = (): void => {
+				cancelDeadline();
+				signal.removeEventListener('abort', stop);
+			};
+			const fail = (error: Error): void => {
+				if (failure) return;
+				release();
+				reject((failure = error));
+				sending?.abort(error);
+			};
+			// undici's own timeouts bound each silence and not the whole, and leave out a proxy's tunnel.
+			const deadline = (ms: number): (() => void) =>
+				clock.after(ms, () => fail(timeoutError(url.host, ms, !!sending)));
+			let cancelDeadline = deadline(DEADLINES.connectMs);
+			signal.addEventListener('abort', stop);
+			const { origin, pathname: path } = url;
+			dispatcher.dispatch(
+				{ origin, path, method: 'POST', headers, body, headersTimeout: 0, bodyTimeout: 0 },
 				{
-					origin: url.origin,
-					path: url.pathname,
-					method: 'POST',
-					headers,
-					body,
-					headersTimeout: timeoutMs,
-					bodyTimeout: timeoutMs,
-				},
-				{
-					onRequestStart: () => {
-						sent = true;
+					onRequestStart: (controller) => {
+						if (failure) return controller.abort(failure);
+						sending = controller;
+						cancelDeadline();
+						cancelDeadline = deadline(DEADLINES.replyMs);
 					},
 					onResponseStart: (controller, status, replyHeaders) => {
 						reply.status = status;
 						reply.headers = replyHeaders;
 						reader = claim?.(reply, controller);
+						if (reader) cancelDeadline();
 					},
-					onResponseData: (controller, chunk) => {
+					onResponseData: (_controller, chunk) => {
 						if (reader) return reader(chunk);
 						size += chunk.length;
-						if (size > READ_LIMITS.replyBytes) return controller.abort(replyTooLarge());
+						if (size > READ_LIMITS.replyBytes) return fail(replyTooLarge());
 						chunks.push(chunk);
 					},
 					onResponseEnd: () => {
+						release();
 						reply.text = Buffer.concat(chunks).toString();
 						resolve(reply);
 					},
-					onResponseError: (_controller, error) =>
-						reject(this.signal.aborted ? stoppedError() : networkError(error, url.host, sent)),
+					onResponseError: (_controller, error) => {
+						release();
+						failure ??= signal.aborted
+							? stoppedError(!!sending)
+							: networkError(error, url.host, !!sending);
+						reject(failure);
+					},
 				},
 			);
 		});
-	}
-
-	/** The secure lookup guards each direct connection. This covers IP addresses and proxies too. */
-	private async checkEgress(url: URL): Promise<void> {
-		const verdict = await this.egress?.validateUrl(url);
-		if (verdict?.ok === false) throw networkError(verdict.error, url.host, false);
-		this.allowedOrigins.add(url.origin);
 	}
 }
 

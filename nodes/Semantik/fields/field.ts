@@ -106,9 +106,11 @@ const toSwitch: Parse<boolean> = (value, label) =>
 export const switchField = (form: INodeProperties): Field<boolean> =>
 	declare(form, toSwitch, (shown) => shown?.default === true);
 
-/** A switch in Options is off until it is added. */
+/** A switch in Options is off until it is added. From 1.1 it arrives on, since that is why it is added. */
 export const switchOption = (form: INodeProperties): Field<boolean> =>
-	declare(form, toSwitch, () => false).inOptions();
+	declare(form, toSwitch, () => false)
+		.from(1.1, [{ default: true }])
+		.inOptions();
 
 /** Checks the range that the form shows. A number is whole unless `fractions` is set. */
 export function numberIn(form: INodeProperties, { fractions = false } = {}): Parse<number> {

@@ -49,3 +49,15 @@ export const buildForm = (parts: FormPart[]): INodeProperties[] =>
 			part.at(version).map((entry) => narrowed(entry, { '@version': [version] })),
 		);
 	});
+
+/** Shows `part` from `version` on. */
+export const since = (version: number, part: FormPart): FormPart => ({
+	at: (each) => (each < version ? [] : part.at(each)),
+});
+
+/** For `displayOptions`: the option was added and holds something. */
+export const IS_SET = [{ _cnd: { exists: true } } as const];
+
+/** A remark that the form of 1.1 shows while its `displayOptions` hold. */
+export const notice = (name: string, text: string, displayOptions: IDisplayOptions): FormPart =>
+	since(1.1, fixed({ displayName: text, name, type: 'notice', default: '', displayOptions }));

@@ -68,7 +68,6 @@ export const toClientKey = (credential: ICredentialDataDecryptedObject): ClientK
 	keyId: toText(credential.kid, 'Key ID').trim(),
 	privateKey: toPrivateKey(credential.privateKey),
 	tokenUrl: toUrl(credential.tokenUrl, 'Token URL'),
-	resource: toBaseUrl(credential.baseUrl),
 });
 
 export const toAccount = (

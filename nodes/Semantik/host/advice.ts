@@ -25,6 +25,7 @@ const ADVICE: Record<ErrorCode, Advice> = {
 	namespace_unavailable: TRY_LATER,
 	metering_unavailable: TRY_LATER,
 	policy_unavailable: TRY_LATER,
+	model_not_ready: TRY_LATER,
 	gateway: TRY_LATER,
 	internal_error: 'Try again. If it keeps failing, give the request ID to Noetive support.',
 	backpressure: slowDown(),
@@ -43,6 +44,14 @@ const ADVICE: Record<ErrorCode, Advice> = {
 	spend_cap_reached: 'Raise the cap in the Noetive dashboard.',
 	namespace_disabled: 'Enable it in the Noetive dashboard, or choose another Namespace.',
 	namespace_out_of_scope: 'Use a key whose scope includes it, or choose another Namespace.',
+	insufficient_scope:
+		'Give the key the scope for it in the Noetive dashboard, or put a key that has it in the credential.',
+	approval_required:
+		'Ask an owner of the account to approve it in the Noetive dashboard, and try again.',
+	impersonation_not_supported: "Put one of the account's own keys in the credential.",
+	unknown_code:
+		"Look the code up in Noetive's documentation, or give the request ID to Noetive support.",
+	proxy: 'Ask whoever runs this n8n to correct HTTPS_PROXY, HTTP_PROXY or ALL_PROXY.',
 	not_found: CHECK_BASE_URL,
 	method_not_allowed: CHECK_BASE_URL,
 	unexpected_reply: CHECK_BASE_URL,
@@ -60,12 +69,19 @@ const ADVICE: Record<ErrorCode, Advice> = {
 	stopped: 'The execution was cancelled, or another item failed.',
 };
 
+/** The same advice, for a fault at the other address that a client key has. */
+const atTokenUrl = (advice: string): string =>
+	advice.includes('Base URL')
+		? advice.replace('Base URL', 'Token URL')
+		: `${advice} If it lasts, check Token URL in the credential.`;
+
 /** What to do about a failed request, and what support will ask for. */
 export function adviceFor(facts: Facts, place: Place): string {
 	const { code, replyCode, tries, requestId } = facts;
-	const advice = ADVICE[code];
+	const byPlace = ADVICE[code];
+	const advice = typeof byPlace === 'string' ? byPlace : byPlace[place];
 	return [
-		typeof advice === 'string' ? advice : advice[place],
+		facts.atToken ? atTokenUrl(advice) : advice,
 		replyCode && `Code: ${replyCode}.`,
 		tries && `Tried ${tries} times.`,
 		requestId && `Request ID: ${requestId}`,

@@ -1,6 +1,6 @@
 import type { IExecuteFunctions, ITriggerFunctions } from 'n8n-workflow';
 import type { Account } from '../api/client';
-import type { EgressFilter } from '../api/transport';
+import type { EgressFilter } from '../api/dispatcher';
 import { toAccount, type CredentialType } from './account';
 import type { TargetValues } from './target';
 

@@ -6,6 +6,7 @@ import type {
 import { Client } from '../api/client';
 import { systemClock } from '../api/clock';
 import { SemantikError } from '../api/errors';
+import { Pacer } from '../api/pacer';
 import { NO_RETRY } from '../api/retry';
 import { writeQuery } from '../api/semql';
 import { toAccount, type CredentialType } from './account';
@@ -22,6 +23,7 @@ export async function testCredential(
 		const client = new Client({
 			account: toAccount(type as CredentialType, data),
 			post: postThroughRequest(this),
+			pacer: new Pacer(systemClock),
 			clock: systemClock,
 			signal: new AbortController().signal,
 		});

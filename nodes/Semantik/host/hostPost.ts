@@ -1,7 +1,8 @@
 import type { ICredentialTestFunctions, IHttpRequestHelper } from 'n8n-workflow';
-import { networkError } from '../api/errors';
+import { systemClock } from '../api/clock';
+import { networkError, timeoutError } from '../api/errors';
 import type { Headers, Post, Request } from '../api/http';
-import { REPLY_TIMEOUT_MS } from '../api/transport';
+import { DEADLINES } from '../api/limits';
 
 // Code that n8n runs for a credential is given no egress filter to apply, only an HTTP helper that
 // applies it. Each of the two places has a different helper.
@@ -11,9 +12,15 @@ type HostReply = { statusCode: number; headers: Headers; body: unknown };
 const adapt =
 	(send: (request: Request) => Promise<HostReply>): Post =>
 	async (request) => {
-		// The helper's own error holds the request's headers, so it is not passed on.
-		const { statusCode, headers, body } = await send(request).catch((error: Error) => {
-			throw networkError(error, request.url.host, false);
+		const { host } = request.url;
+		const { statusCode, headers, body } = await new Promise<HostReply>((resolve, reject) => {
+			// The helper's own timeout does not end a reply that drips.
+			const { replyMs } = DEADLINES;
+			const cancel = systemClock.after(replyMs, () => reject(timeoutError(host, replyMs, true)));
+			// The helper's own error holds the request's headers, so it is not passed on.
+			send(request)
+				.then(resolve, (error: Error) => reject(networkError(error, host, false)))
+				.finally(cancel);
 		});
 		const text = typeof body === 'string' ? body : JSON.stringify(body ?? '');
 		return { status: statusCode, headers, text };
@@ -27,7 +34,7 @@ export const postThroughRequest = ({ helpers }: ICredentialTestFunctions): Post 
 				uri: url.href,
 				headers,
 				body,
-				timeout: REPLY_TIMEOUT_MS,
+				timeout: DEADLINES.replyMs,
 				followRedirect: false,
 				simple: false,
 				resolveWithFullResponse: true,
@@ -42,7 +49,7 @@ export const postThroughHttpRequest = ({ helpers }: IHttpRequestHelper): Post =>
 				url: url.href,
 				headers,
 				body,
-				timeout: REPLY_TIMEOUT_MS,
+				timeout: DEADLINES.replyMs,
 				disableFollowRedirect: true,
 				ignoreHttpStatusErrors: true,
 				returnFullResponse: true,

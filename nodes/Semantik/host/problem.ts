@@ -27,8 +27,11 @@ export function explain(error: unknown, place: Place, ...notes: string[]): Probl
 	return new Problem(error.message, withNotes(description), request, context);
 }
 
-/** Cause and fix as one text, for places that hold only one. */
-export function errorText(error: unknown, place: Place): string {
-	const { message, description } = explain(error, place);
-	return description ? `${message.replace(/\.$/, '')}. ${description}` : message;
+/** For places that show only an error's message. */
+export function inOneMessage({ message, description, request, context }: Problem): Problem {
+	const whole = description ? `${message.replace(/\.$/, '')}. ${description}` : message;
+	return new Problem(whole, '', request, context);
 }
+
+export const errorText = (error: unknown, place: Place): string =>
+	inOneMessage(explain(error, place)).message;

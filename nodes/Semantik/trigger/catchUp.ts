@@ -1,96 +1,168 @@
-import type { Client, SearchResult } from '../api/client';
-import { afterUnlessAborted, sleep, type Clock } from '../api/clock';
+import { sleep, type Clock } from '../api/clock';
+import { factsOf } from '../api/errors';
 import { REQUEST_RETRY, type RetryPolicy } from '../api/retry';
-import type { Memory } from './memory';
-import { searchRecent } from './recentSearch';
-import type { Reporter } from './reporter';
-import { catchUpFailed, catchUpFull } from './reports';
+import type { Pipeline } from './pipeline';
+import type { Reporter } from './reports/reporter';
+import { searchFailed, searchFull } from './reports/words';
+import type { RecentPage, Service } from './service';
 import type { Settings } from './settings';
+import type { Gap } from './state/coverage';
+import type { TriggerState } from './state/triggerState';
 
-/** A message may have been on its way for a while when its stream ended. */
-const MARGIN_MS = 30_000;
+/** How often it is asked whether a search is due. */
+const TICK_MS = 500;
 /** Gaps that come faster than this share a search. */
-const SPACING_MS = 5000;
+const SPACING_MS = 2000;
+/** A search that failed for a passing cause is made again after this long. */
+const AGAIN_MS = 10_000;
+/** With less than this share of the page left, one more search before the last is not worth its price. */
+const LEAST_ROOM = 0.1;
+/** The service counts a window back from when the request arrives, which may be this much later. */
+const ON_ITS_WAY_MS = 1000;
 const BASELINE_S = 3600;
 
 export interface CatchUpOptions {
-	client: Client;
 	settings: Settings;
-	delayMs: number;
-	memory: Memory;
+	service: Service;
+	state: TriggerState;
+	pipeline: Pipeline;
 	reporter: Reporter;
 	clock: Clock;
 	signal: AbortSignal;
-	/** Resolves when the trigger has room for another page. */
-	room(): Promise<void>;
-	found(result: SearchResult): void;
 }
 
-/** Searches the time of each gap, at once and again after the index lag. */
+/** How the searches for one gap stand. */
+interface Progress {
+	/** Matches that the stream brings after this time were published after the gap. */
+	since: number;
+	notBefore: number;
+	/** Of the last search: the count of live matches then, and what was left of its page. */
+	last?: { live: number; room: number; pageSize: number };
+	/** A page held a message from after the gap, so the index had passed it. */
+	indexed?: boolean;
+	reported?: boolean;
+}
+
+/**
+ * Searches each gap at once, and a last time after the index lag. A search can only reach back from
+ * now, so live matches take up ever more of its page. In a busy stream it therefore searches in
+ * between, each time that half of the room has gone.
+ */
 export class CatchUp {
-	/** The earliest start among the gaps that are due, and among those due for the first time. */
-	private from = Infinity;
-	private repeatFrom = Infinity;
-	private searching = false;
+	private readonly progress = new WeakMap<Gap, Progress>();
+	/** Ids that came from a search, and so say nothing of how far the index is. */
+	private readonly found = new Set<string>();
+	private live = 0;
+	private running = false;
 
 	constructor(private readonly options: CatchUpOptions) {}
 
+	/** Whether this gap is searched. If not, it is for a report to give up. */
+	covers({ kind }: Gap): boolean {
+		return this.options.settings.catchUp || kind === 'lookBack';
+	}
+
 	/**
-	 * Before a first subscription, marks what is already there as seen. The search window never
-	 * reaches back to those messages, but the service may round it.
+	 * Before a first subscription, leaves out what is already there. No search's window reaches back
+	 * to those messages, but the service may round it.
 	 */
-	async markExisting(policy: RetryPolicy): Promise<void> {
-		const { client, settings, memory } = this.options;
-		const { results } = await client.retrier.run(
-			policy,
-			async () => await searchRecent(client, settings, BASELINE_S),
+	async existingIds(policy: RetryPolicy): Promise<string[]> {
+		const { results } = await this.options.service.search({ seconds: () => BASELINE_S, policy });
+		return results.flatMap(({ message_id }) => message_id ?? []);
+	}
+
+	/** The stream brought a new match. */
+	count(): void {
+		this.live++;
+	}
+
+	/** There may be a new gap. */
+	wake(): void {
+		if (!this.running) void this.run();
+	}
+
+	private async run(): Promise<void> {
+		const { clock, signal, state, pipeline, settings } = this.options;
+		this.running = true;
+		while (!signal.aborted && state.coverage.listening && this.open().length > 0) {
+			await pipeline.room();
+			// The latest first: it has the best chance of fitting into a page.
+			const gap = this.open().findLast((each) => this.isDue(each));
+			if (gap && !signal.aborted) await this.search(gap);
+			await sleep(clock, gap ? Math.min(SPACING_MS, settings.indexLagMs) : TICK_MS, signal);
+		}
+		if (this.open().length === 0) this.found.clear();
+		this.running = false;
+	}
+
+	private open(): Gap[] {
+		return this.options.state.coverage.gaps.filter(
+			(gap) => gap.to !== undefined && this.covers(gap) && !this.progressOf(gap).reported,
 		);
-		const ids = results.flatMap(({ message_id: id }) => (id && memory.seen.add(id) ? [id] : []));
-		memory.ran(ids.map((id) => ({ id, readAt: 0 })));
 	}
 
-	/** Matches may have been lost since `from`. */
-	gap(from: number): void {
-		this.repeatFrom = Math.min(this.repeatFrom, from);
-		this.due(from);
+	private progressOf(gap: Gap): Progress {
+		const since = this.options.state.time.now();
+		if (!this.progress.has(gap)) this.progress.set(gap, { since, notBefore: 0 });
+		return this.progress.get(gap)!;
 	}
 
-	private due(from: number): void {
-		this.from = Math.min(this.from, from);
-		if (!this.searching) void this.searchWhileDue();
+	private isLast(gap: Gap): boolean {
+		return this.options.state.time.now() >= gap.to! + this.options.settings.indexLagMs;
 	}
 
-	private async searchWhileDue(): Promise<void> {
-		const { clock, signal, delayMs, room } = this.options;
-		this.searching = true;
-		while (this.from < Infinity && !signal.aborted) {
-			await room();
-			const { from, repeatFrom } = this;
-			this.from = this.repeatFrom = Infinity;
-			if (repeatFrom < Infinity) {
-				afterUnlessAborted(clock, delayMs, signal, () => this.due(repeatFrom));
-			}
-			await this.search(from);
-			await sleep(clock, Math.min(SPACING_MS, delayMs), signal);
-		}
-		this.searching = false;
+	private isDue(gap: Gap): boolean {
+		const { last, notBefore } = this.progressOf(gap);
+		if (this.options.clock.now() < notBefore) return false;
+		if (!last || this.isLast(gap)) return true;
+		return last.room >= last.pageSize * LEAST_ROOM && this.live - last.live >= last.room / 2;
 	}
 
-	private async search(gapStart: number): Promise<void> {
-		const { client, settings, memory, reporter, clock, signal, found } = this.options;
-		const from = Math.max(gapStart - MARGIN_MS, memory.floor);
+	private async search(gap: Gap): Promise<void> {
+		const { service, state, settings, pipeline, reporter, clock, signal } = this.options;
+		const progress = this.progressOf(gap);
+		const { last, indexed } = progress;
+		const isLast = this.isLast(gap);
+		// The page could no longer hold the gap, and the index had passed it when it still could.
+		if (isLast && indexed && last && this.live - last.live > last.room) return this.done(gap);
+		// WINDOW counts whole seconds, so it may begin up to one earlier. What is forgotten would run again.
+		const { forgottenUntil } = state.seen;
+		const from = Math.max(gap.from - ON_ITS_WAY_MS, forgottenUntil + 1000);
+		let page: RecentPage;
 		try {
-			const { results, full } = await client.retrier.run(REQUEST_RETRY, async () => {
-				// WINDOW counts whole seconds back from now, so wait until that lands on `from`.
-				const seconds = Math.max(1, Math.ceil((clock.now() - from) / 1000));
-				await sleep(clock, from + seconds * 1000 - clock.now(), signal);
-				return await searchRecent(client, settings, seconds, settings.query.includeVector);
+			page = await service.search({
+				vectors: settings.query.includeVector,
+				policy: REQUEST_RETRY,
+				seconds: () => Math.max(1, Math.ceil((state.time.now() - from) / 1000)),
 			});
-			if (signal.aborted) return;
-			for (const result of results) found(result);
-			if (full) reporter.add('catchUpFull', () => catchUpFull(from));
 		} catch (error) {
-			if (!signal.aborted) reporter.add('catchUpFailed', () => catchUpFailed(from, error));
+			progress.notBefore = clock.now() + AGAIN_MS;
+			const mayPass = factsOf(error).retry === 'yes' && !(isLast && state.coverage.listening);
+			if (signal.aborted || mayPass) return;
+			progress.reported = true;
+			return reporter.add('searchFailed', (all) => searchFailed(all, error), { gaps: [gap] });
 		}
+		if (signal.aborted || !state.coverage.gaps.includes(gap)) return;
+
+		const { results, room, full } = page;
+		const isLive = (id = ''): boolean =>
+			!this.found.has(id) && (state.seen.readAt(id) ?? 0) > progress.since;
+		progress.indexed ||= !full && results.some(({ message_id }) => isLive(message_id));
+		for (const result of results)
+			if (pipeline.fromSearch(result, from)) this.found.add(result.message_id!);
+		progress.last = { live: this.live, room, pageSize: room + results.length };
+		gap.searched = true;
+		if (forgottenUntil > gap.from || (full && !indexed)) {
+			progress.reported = true;
+			reporter.add('searchFull', searchFull, { gaps: [gap] });
+		} else if (isLast || full) {
+			this.done(gap);
+		}
+	}
+
+	private done(gap: Gap): void {
+		const { state } = this.options;
+		state.coverage.recovered(gap);
+		state.save();
 	}
 }

@@ -1,16 +1,19 @@
 import { CONDITIONS } from '../fields/conditions';
 import { AUTHENTICATION } from '../fields/connection';
 import {
+	anyField,
 	choiceField,
 	numberField,
 	optionalField,
 	switchField,
 	switchOption,
 } from '../fields/field';
-import { fixed, optionsPart, type FormPart } from '../fields/form';
+import { IS_SET, notice, optionsPart, since, type FormPart } from '../fields/form';
+import { METADATA_FILTER } from '../fields/metadataFilter';
 import { queryFields, queryOptions, TIME_WINDOW } from '../fields/query';
 import { targetOptions } from '../fields/target';
-import { toName } from '../host/values';
+import { inQueueMode } from '../host/n8nProcess';
+import { toDuration, toName } from '../host/values';
 
 export const ON_DISCONNECT = choiceField({
 	displayName: 'On Disconnect',
@@ -28,7 +31,7 @@ export const ON_DISCONNECT = choiceField({
 		{
 			name: 'Report and Reopen',
 			value: 'reopen',
-			description: 'Open a new stream. Messages published in between do not match.',
+			description: 'Open a new stream. Only Catch Up finds what was published in between.',
 		},
 	],
 });
@@ -64,7 +67,49 @@ export const CONTENT_OPTION = switchOption({
 	default: false,
 	description: 'Whether to add the text and metadata of each match, which comes as an ID alone',
 	hint: 'Makes billed searches: one for all the matches that are waiting',
-});
+}).from(1.1, []);
+
+export const CONTENT = switchField({
+	displayName: 'Include Content',
+	name: 'includeContent',
+	type: 'boolean',
+	default: true,
+	description: 'Whether to add the text and metadata of each match, which comes as an ID alone',
+	hint: 'Makes up to one billed search a second while matches arrive',
+}).since(1.1);
+
+export const LOOK_BACK = optionalField(
+	{
+		displayName: 'Look Back',
+		name: 'lookBack',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. 24h',
+		description:
+			'When this query is first published, also run the matches of this long before, once each: 15m, 24h, 7d or 4w. Up to 1,000, with "recovered" set to true.',
+	},
+	toDuration,
+)
+	.since(1.1)
+	.inOptions();
+
+export const INCLUDE_OWN = switchOption({
+	displayName: 'Include Own Messages',
+	name: 'includeOwnMessages',
+	type: 'boolean',
+	default: true,
+	description: 'Whether to run on messages that this same workflow published too',
+	hint: 'A workflow that publishes what it listens for then feeds itself without end',
+}).since(1.1);
+
+export const TEST_LIVE = switchOption({
+	displayName: 'Test Waits for a Live Match',
+	name: 'testLive',
+	type: 'boolean',
+	default: true,
+	description:
+		'Whether a test in the editor waits up to 2 minutes for a new message, and does not give the best stored matches',
+}).since(1.1);
 
 export const BATCH_SIZE = numberField({
 	displayName: 'Batch Size',
@@ -94,7 +139,8 @@ export const CATCH_UP_DELAY = numberField(
 		type: 'number',
 		typeOptions: { minValue: 1, maxValue: 3600 },
 		default: 60,
-		description: 'Catch Up searches a gap again after this long, for messages not yet indexed',
+		description:
+			'Catch Up and Look Back search a last time after this long, for messages not yet indexed',
 	},
 	{ fractions: true },
 ).inOptions();
@@ -118,7 +164,8 @@ export const MAX_IN_FLIGHT = numberField({
 	type: 'number',
 	typeOptions: { minValue: 1, maxValue: 100 },
 	default: 5,
-	description: 'Further matches wait their turn. 1 runs them strictly one after another.',
+	description:
+		'Further matches wait their turn. 1 runs them one after another. An execution that pauses for over 65 seconds, as in a Wait node, gives up its turn.',
 }).inOptions();
 
 export const SILENCE_LIMIT = numberField(
@@ -146,21 +193,68 @@ export const STALL_TIME = numberField(
 	{ fractions: true },
 ).inOptions();
 
+const CONTENT_NOTICE = anyField({
+	displayName:
+		'A match is an ID and a score. For its text, add the option Include Content and switch it on.',
+	name: 'contentNotice',
+	type: 'notice',
+	default: '',
+	displayOptions: { hide: { '/options.includeContent': [true] } },
+}).from(1.1, []);
+
+const GROUP_CLASH =
+	'cannot be used with Group: a search does not know which member a message went to.';
+
+/** Settings that do nothing, or that publishing would refuse. */
+const NOTICES: FormPart[] = [
+	notice('groupCatchUpNotice', `Catch Up ${GROUP_CLASH}`, {
+		show: { onDisconnect: ['reopen'], catchUp: [true], '/options.group': IS_SET },
+	}),
+	notice('groupLookBackNotice', `Look Back ${GROUP_CLASH}`, {
+		show: { '/options.group': IS_SET, '/options.lookBack': IS_SET },
+	}),
+	notice(
+		'filterNotice',
+		'Metadata Filter needs Include Content: the metadata comes with the text.',
+		{
+			show: { includeContent: [false], '/options.metadataFilter.values[0]': IS_SET },
+		},
+	),
+	notice('contentWaitNotice', 'Include Content is off, so its Limit does nothing.', {
+		show: { includeContent: [false], '/options.contentWait': IS_SET },
+	}),
+	notice('catchUpDelayNotice', 'Index Lag does nothing without Catch Up or Look Back.', {
+		show: { '/options.catchUpDelay': IS_SET },
+		hide: { catchUp: [true], '/options.lookBack': IS_SET },
+	}),
+	notice('batchWaitNotice', 'Batch Wait does nothing unless Batch Size is over 1.', {
+		show: { '/options.batchWait': IS_SET },
+		hide: { '/options.batchSize': [{ _cnd: { gt: 1 } }] },
+	}),
+];
+
+const QUEUE_NOTICE = notice(
+	'queueNotice',
+	'In queue mode the trigger cannot tell which messages its own workflow published. If it publishes into this namespace, give those messages a metadata value, and leave them out with Metadata Filter.',
+	{ hide: { '/options.includeOwnMessages': [true], '/options.metadataFilter.values[0]': IS_SET } },
+);
+
 export const triggerForm: FormPart[] = [
 	AUTHENTICATION,
 	...queryFields(CONDITIONS),
+	CONTENT,
 	ON_DISCONNECT,
 	CATCH_UP,
-	fixed({
-		displayName: 'A match is an ID and a score. For its text, add the option Include Content.',
-		name: 'contentNotice',
-		type: 'notice',
-		default: '',
-		displayOptions: { hide: { '/options.includeContent': [true] } },
-	}),
+	CONTENT_NOTICE,
+	...NOTICES,
+	...(inQueueMode() ? [QUEUE_NOTICE] : []),
 	optionsPart([
 		GROUP,
 		CONTENT_OPTION,
+		LOOK_BACK,
+		INCLUDE_OWN,
+		TEST_LIVE,
+		since(1.1, METADATA_FILTER),
 		BATCH_SIZE,
 		BATCH_WAIT,
 		CATCH_UP_DELAY,
@@ -168,7 +262,7 @@ export const triggerForm: FormPart[] = [
 		MAX_IN_FLIGHT,
 		SILENCE_LIMIT,
 		STALL_TIME,
-		TIME_WINDOW,
+		TIME_WINDOW.from(1.1, []),
 		...queryOptions,
 		...targetOptions,
 	]),

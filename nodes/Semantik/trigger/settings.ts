@@ -1,26 +1,33 @@
 import type { IExecuteFunctions, ITriggerFunctions } from 'n8n-workflow';
-import type { Account, Target } from '../api/client';
-import type { EgressFilter } from '../api/transport';
+import type { Target } from '../api/client';
 import { readCredentialType } from '../fields/connection';
+import { readMetadataFilter, type MetadataFilter } from '../fields/metadataFilter';
 import { readQuery, type Query } from '../fields/query';
 import { readOwnTarget } from '../fields/target';
-import { readConnection } from '../host/connection';
+import { readConnection, type Connection } from '../host/connection';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
-import { toTarget } from '../host/target';
+import { toTarget, type TargetValues } from '../host/target';
 import * as form from './form';
 
 export interface Settings {
-	account: Account;
-	egress?: EgressFilter;
+	connection: Connection;
+	rereadConnection(): Promise<Connection>;
+	ownTarget: TargetValues;
 	target: Target;
 	query: Query;
 	group?: string;
 	reopen: boolean;
-	/** Absent when Catch Up is off. */
-	catchUpDelayMs?: number;
+	catchUp: boolean;
+	lookBackMs?: number;
+	/** How long after its end a gap is searched for the last time. */
+	indexLagMs: number;
 	/** Absent when Include Content is off. */
 	contentWaitMs?: number;
+	reportsMissingContent: boolean;
+	filter?: MetadataFilter;
+	skipOwn: boolean;
+	testsWithStored: boolean;
 	/** Absent when the limit is learned. */
 	silenceLimitMs?: number;
 	batchSize: number;
@@ -29,35 +36,60 @@ export interface Settings {
 	stallMs: number;
 }
 
+function checkTogether({ group, catchUp, lookBackMs, filter, contentWaitMs }: Settings): void {
+	const searcher = catchUp ? form.CATCH_UP : lookBackMs && form.LOOK_BACK;
+	if (searcher && group !== undefined) {
+		throw new Problem(
+			`${searcher.label} cannot be used with Group`,
+			`A search does not know which member a message went to, so it would run twice. Do without ${searcher.label}, or remove Group.`,
+		);
+	}
+	if (filter && !contentWaitMs) {
+		throw new Problem(
+			'Metadata Filter needs Include Content',
+			'The metadata comes with the text. Turn on Include Content, or remove Metadata Filter.',
+		);
+	}
+}
+
 /** Reads everything at once: n8n evaluates expressions only while it is starting the trigger. */
 export async function readSettings(
 	context: ITriggerFunctions | IExecuteFunctions,
 	parameters: Parameters,
 ): Promise<Settings> {
-	const connection = await readConnection(context, readCredentialType(parameters));
-	const target = toTarget(connection.defaults, readOwnTarget(parameters, 0));
-	const group = form.GROUP.read(parameters);
+	const credentialType = readCredentialType(parameters);
+	const rereadConnection = async (): Promise<Connection> =>
+		await readConnection(context, credentialType);
+	const connection = await rereadConnection();
+	const ownTarget = readOwnTarget(parameters, 0);
+	const target = toTarget(connection.defaults, ownTarget);
+	const current = parameters.version >= 1.1;
 	const reopen = form.ON_DISCONNECT.read(parameters) === 'reopen';
 	const catchUp = reopen && form.CATCH_UP.read(parameters);
-	const content = form.CONTENT_OPTION.read(parameters);
-	if (catchUp && group !== undefined) {
-		throw new Problem(
-			'Catch Up cannot be used with Group',
-			'A search does not know which member a message went to, so it would run twice. Turn off Catch Up, or remove Group.',
-		);
-	}
-	return {
-		...connection,
+	const lookBackMs = form.LOOK_BACK.read(parameters)?.ms;
+	const content = (current ? form.CONTENT : form.CONTENT_OPTION).read(parameters);
+	const settings = {
+		connection,
+		rereadConnection,
+		ownTarget,
 		target,
 		query: readQuery(parameters, target.dimensions, 0),
-		group,
+		group: form.GROUP.read(parameters),
 		reopen,
-		catchUpDelayMs: catchUp ? form.CATCH_UP_DELAY.read(parameters) * 1000 : undefined,
+		catchUp,
+		lookBackMs,
+		indexLagMs: catchUp || lookBackMs ? form.CATCH_UP_DELAY.read(parameters) * 1000 : 0,
 		contentWaitMs: content ? form.CONTENT_WAIT.read(parameters) * 1000 : undefined,
+		reportsMissingContent: current,
+		filter: readMetadataFilter(parameters, 0),
+		skipOwn: current && !form.INCLUDE_OWN.read(parameters),
+		testsWithStored: current && !form.TEST_LIVE.read(parameters),
 		silenceLimitMs: form.SILENCE_LIMIT.read(parameters) * 1000 || undefined,
 		batchSize: form.BATCH_SIZE.read(parameters),
 		batchWaitMs: form.BATCH_WAIT.read(parameters) * 1000,
 		maxInFlight: form.MAX_IN_FLIGHT.read(parameters),
 		stallMs: form.STALL_TIME.read(parameters) * 1000,
 	};
+	checkTogether(settings);
+	return settings;
 }

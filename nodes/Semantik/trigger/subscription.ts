@@ -1,180 +1,234 @@
-import type { IDataObject } from 'n8n-workflow';
-import { childController } from '../api/abort';
-import { Client } from '../api/client';
 import { sleep, type Clock } from '../api/clock';
 import { factsOf } from '../api/errors';
-import type { Problem } from '../host/problem';
-import { backoffMs, REQUEST_RETRY, type Backoff, type RetryPolicy } from '../api/retry';
-import { Stream, type StreamListener } from '../api/stream';
-import { Transport } from '../api/transport';
-import { CatchUp } from './catchUp';
-import { Intake } from './intake';
-import type { Memory } from './memory';
-import { Reporter } from './reporter';
-import * as reports from './reports';
+import { backoffMs, type Backoff } from '../api/retry';
+import type { Stream, StreamListener } from '../api/stream';
+import { Problem } from '../host/problem';
+import type { CatchUp } from './catchUp';
+import type { Pipeline } from './pipeline';
+import type { Reporter } from './reports/reporter';
+import * as words from './reports/words';
+import { SETUP_RETRY, type Service } from './service';
 import type { Settings } from './settings';
+import type { Gap } from './state/coverage';
+import type { TriggerState } from './state/triggerState';
+import type { TakeOver } from './takeOver';
 
-/** Someone is waiting for the answer, and n8n multiplies these attempts by its own. */
-const SETUP_RETRY: RetryPolicy = { ...REQUEST_RETRY, attempts: 3, longestHintMs: 10_000 };
 const REOPEN: Backoff = { firstMs: 1000, longestMs: 60_000, longestHintMs: 300_000 };
-/** A stream that lasted this long ends the backoff of the outage before it. */
+/** A wait is at most this share of the outage so far, so the backoff adds little to the gap. */
+const WAIT_SHARE_OF_OUTAGE = 0.2;
+/** A stream that lasted this long ends the outage before it. */
 const STABLE_MS = 30_000;
 /** A disconnect is reported after the matches before it have run, but no later than this. */
 const REPORT_WAIT_MS = 60_000;
-/** n8n waits for the close, and allows 30 s for its whole shutdown. */
-const CLOSE_GRACE_MS = 5000;
-/** After a pause, what is read may be as old as the pause, until this long has passed without one. */
-const BEHIND_MS = 30_000;
 
-/** What a subscription needs of n8n. */
-export interface Host {
-	/** Starts an execution, and settles when it has ended. */
-	run(items: IDataObject[]): Promise<void>;
-	report(report: Problem): void;
+export interface SubscriptionOptions {
+	settings: Settings;
+	service: Service;
+	state: TriggerState;
+	takeOver: TakeOver;
+	pipeline: Pipeline;
+	catchUp: CatchUp;
+	reporter: Reporter;
+	log(line: string): void;
+	clock: Clock;
+	signal: AbortSignal;
 }
 
 /** A trigger's streams, one after another, from activation to close. */
 export class Subscription {
-	private readonly life = childController();
-	private readonly client: Client;
-	private readonly reporter: Reporter;
-	private readonly intake: Intake;
-	private readonly catchUp?: CatchUp;
 	private stream?: Stream;
+	private paused?: Stream;
 	private matches = 0;
-	private lastId?: string;
-	private behind = { since: 0, until: 0 };
-	private closing?: Promise<void>;
+	private existing?: string[];
+	private outageFrom = 0;
+	/** Reports that wait for the matches before them to run. */
+	private readonly delayed = new Set<Promise<void>>();
 
-	constructor(
-		private readonly settings: Settings,
-		memory: Memory,
-		host: Host,
-		private readonly clock: Clock,
-	) {
-		const { signal } = this.life;
-		const { post } = new Transport(signal, settings.egress);
-		const client = (this.client = new Client({ account: settings.account, post, clock, signal }));
-		const reporter = (this.reporter = new Reporter(clock, host.report));
-		const shared = { settings, client, memory, reporter, clock, signal };
-		this.intake = new Intake({ ...shared, run: host.run, setFull: (full) => this.setFull(full) });
-		if (settings.catchUpDelayMs !== undefined) {
-			this.catchUp = new CatchUp({
-				...shared,
-				delayMs: settings.catchUpDelayMs,
-				room: async () => await this.intake.room(),
-				found: (result) => this.intake.fromSearch(result),
-			});
+	constructor(private readonly options: SubscriptionOptions) {}
+
+	/** Resolves on the `subscribed` frame. After a rejection nothing is open. */
+	async open(): Promise<void> {
+		const { settings, service, takeOver, catchUp } = this.options;
+		try {
+			if (settings.catchUp && !takeOver.catchesUp && !settings.lookBackMs) {
+				this.existing = await catchUp.existingIds(SETUP_RETRY);
+			}
+			void this.follow(await service.subscribe(this.listener, SETUP_RETRY));
+		} catch (error) {
+			throw await service.locateFault(error);
 		}
 	}
 
-	/** Resolves on the `subscribed` frame. `gapFrom` is for one that continues an earlier one. */
-	async open(gapFrom?: number): Promise<void> {
-		const { client, settings } = this;
-		const setUp = async (): Promise<Stream> => {
-			if (gapFrom === undefined) await this.catchUp?.markExisting(SETUP_RETRY);
-			return await client.retrier.run(SETUP_RETRY, async () => await this.openStream());
-		};
-		const stream = await setUp().catch(async (error: unknown) => {
-			const { handWritten, semql } = settings.query;
-			const located = handWritten ? await client.locateFault(error, semql) : error;
-			await this.close();
-			throw located;
-		});
-		if (gapFrom !== undefined) this.catchUp?.gap(gapFrom);
-		this.watch(stream).catch((error: unknown) => this.stop(reports.gaveUp(error, this.lastId)));
+	/** For a start that no user watches, after `open` has failed with `error`. */
+	async keepTrying(error: unknown): Promise<void> {
+		const { state, takeOver, pipeline, clock, signal } = this.options;
+		if (signal.aborted) return;
+		takeOver.settle(state.time.now());
+		if (state.coverage.current) state.coverage.current.kind = 'fault';
+		state.save();
+		pipeline.resume();
+		this.outageFrom = clock.now();
+		await this.follow(await this.reopen(error));
 	}
 
-	/** Safe at any moment, and more than once. */
-	async close(): Promise<void> {
-		this.life.abort();
-		await (this.closing ??= this.intake.close(CLOSE_GRACE_MS).then((ids) => {
-			this.reporter.flush();
-			if (ids.length > 0) this.reporter.send(reports.leftInQueue(ids));
-		}));
+	/** Notes that the stream is still open, as a kill would leave no other sign of it. */
+	markAlive(): void {
+		const { coverage, time } = this.options.state;
+		if (coverage.listening) coverage.alive(time.now(), this.stream!.silenceLimitMs);
+	}
+
+	/** Once the signal has aborted: resolves when every report is with the reporter. */
+	async closed(): Promise<void> {
+		await Promise.all(this.delayed);
 	}
 
 	private readonly listener: StreamListener = {
 		opened: (stream) => {
-			this.stream = stream;
-			this.matches = 0;
-			if (this.intake.full) stream.setPaused(true);
+			const { state, takeOver, pipeline, catchUp, log } = this.options;
+			const stepMs = state.time.setBy(stream.date, stream.setupMs);
+			// A fresh start that had to wait for its first stream began by this machine's clock.
+			if (!this.stream && takeOver.settled && !takeOver.goesOn) state.coverage.shift(stepMs);
+			const now = state.time.now();
+			const first = takeOver.settle(now, this.existing);
+			const gap = state.coverage.current;
+			const after =
+				gap && gap.lostAt < now
+					? `, after ${words.lengthOf(now - gap.lostAt)} without a stream`
+					: '';
+			log(`${this.stream ? 'reopened' : 'subscribed'} as ${stream.subscriptionId}${after}`);
+			state.coverage.opened(now);
+			takeOver.lookBackOnce(now);
+			state.save();
+			[this.stream, this.matches, this.existing] = [stream, 0, undefined];
+			if (first) pipeline.resume();
+			void this.pauseWhileFull();
+			catchUp.wake();
+		},
+		heard: () => {
+			const { coverage, time } = this.options.state;
+			coverage.heard(time.now());
 		},
 		match: (match) => {
+			const { state, pipeline, catchUp } = this.options;
+			const now = state.time.now();
+			state.head.lastId = match.message_id;
+			if (!pipeline.fromStream(match, state.coverage.readUpTo(now))) return;
 			this.matches++;
-			this.lastId = match.message_id;
-			this.intake.fromStream(match, this.currentAsOf(this.clock.now()));
+			state.coverage.matched(now);
+			catchUp.count();
+			if (pipeline.full) void this.pauseWhileFull();
 		},
 		missed: (count) => {
+			const { state, reporter } = this.options;
 			if (count === 0) return;
-			const write = (all: reports.Tally): Problem =>
-				reports.missed(all, !!this.catchUp, this.lastId);
-			this.reporter.add('missed', write, count ?? 0);
-			this.catchUp?.gap(this.currentAsOf(this.clock.now()));
+			const subject = { amount: count ?? 0, gaps: this.lose() };
+			reporter.add('missed', (all) => words.missed(all, state.head.lastId), subject);
 		},
-		unreadable: (data) => this.reporter.add('unreadable', (all) => reports.unreadable(all, data)),
+		unreadable: (data) =>
+			this.options.reporter.add('unreadable', (all) => words.unreadable(all, data), {
+				gaps: this.lose(),
+			}),
 	};
 
-	private async openStream(): Promise<Stream> {
-		const { target, query, group, egress, silenceLimitMs } = this.settings;
-		const include_vector = query.includeVector || undefined;
-		const request = { ...target, query: query.semql, group, include_vector };
-		const { client, listener, clock } = this;
-		const { signal } = this.life;
-		return await Stream.open({ client, request, listener, clock, signal, egress, silenceLimitMs });
+	/** Matches were lost while the stream goes on. Returns what a report must give up. */
+	private lose(): Gap[] {
+		const { state, catchUp } = this.options;
+		const gap = state.coverage.missed(state.time.now());
+		state.save();
+		catchUp.wake();
+		return this.unsearched(gap);
 	}
 
-	/** Follows each stream to its end. Rejects when a new one cannot be had. */
-	private async watch(first: Stream): Promise<void> {
-		const { clock, settings } = this;
-		const { signal } = this.life;
-		let failures = 0;
-		for (let stream: Stream | undefined = first; stream;) {
+	private unsearched(gap: Gap | undefined): Gap[] {
+		return gap && (gap.told || !this.options.catchUp.covers(gap)) ? [gap] : [];
+	}
+
+	private async pauseWhileFull(): Promise<void> {
+		const { state, pipeline, signal } = this.options;
+		const stream = this.stream!;
+		if (!pipeline.full || this.paused === stream) return;
+		const set = (paused: boolean): void => {
+			this.paused = paused ? stream : undefined;
+			state.coverage.setPaused(paused, state.time.now());
+			stream.setPaused(paused);
+		};
+		set(true);
+		await pipeline.room();
+		if (this.paused === stream && !signal.aborted) set(false);
+	}
+
+	/** Follows each stream to its end. */
+	private async follow(first: Stream | undefined): Promise<void> {
+		const { settings, state, reporter, clock, signal } = this.options;
+		for (let stream = first; stream; stream = await this.reopen()) {
 			const openedAt = clock.now();
 			const reason = await stream.ended;
 			if (signal.aborted) return;
-			const { matches, lastId } = this;
+			const gap = state.coverage.broke();
+			state.save();
 			const { subscriptionId } = stream;
-			const disconnect = { reason, at: clock.now(), subscriptionId, matches, lastId };
-			if (!settings.reopen) return await this.stop(reports.disconnected(disconnect));
-
-			const write = (all: reports.Tally): Problem =>
-				reports.reopening(disconnect, !!this.catchUp, all);
-			void this.intake.drain(REPORT_WAIT_MS).then(() => this.reporter.add('disconnect', write));
-			const gapFrom = this.currentAsOf(stream.heardAt);
-			if (disconnect.at - openedAt >= STABLE_MS) failures = 0;
-			stream = await this.reopen(() => ++failures);
-			if (stream) this.catchUp?.gap(gapFrom);
+			const { lastId } = state.head;
+			const disconnect = {
+				reason,
+				at: state.time.now(),
+				subscriptionId,
+				matches: this.matches,
+				lastId,
+			};
+			if (!settings.reopen) return this.stop(words.disconnected(disconnect, gap), [gap]);
+			const gaps = this.unsearched(gap);
+			this.afterMatches(() =>
+				reporter.add('disconnect', (all) => words.reopening(disconnect, all), { gaps }),
+			);
+			if (!this.outageFrom || clock.now() - openedAt >= STABLE_MS) this.outageFrom = clock.now();
 		}
 	}
 
-	/** Nothing if the trigger is closed meanwhile. */
-	private async reopen(countFailure: () => number): Promise<Stream | undefined> {
-		const { signal } = this.life;
-		for (let hintMs: number | undefined; ;) {
-			await sleep(this.clock, backoffMs(REOPEN, countFailure(), hintMs), signal);
-			const outcome = await this.openStream().catch((error: unknown) => error);
-			if (signal.aborted) return undefined;
-			if (outcome instanceof Stream) return outcome;
-			if ((factsOf(outcome).retry ?? 'no') === 'no') throw outcome;
-			hintMs = factsOf(outcome).retryAfterMs;
+	/** Nothing if the trigger is closed meanwhile, or the cause is final. `failure` is a try's already made. */
+	private async reopen(failure?: unknown): Promise<Stream | undefined> {
+		const { service, state, reporter, clock, signal } = this.options;
+		let explained = false;
+		for (let error = failure; ;) {
+			// Any other error is n8n's, from reading the credential, and may pass.
+			const { retry = error instanceof Problem ? 'no' : 'later', retryAfterMs } = factsOf(error);
+			const gaps = this.unsearched(state.coverage.current);
+			const { lastId } = state.head;
+			if (error && retry === 'no') {
+				this.stop(words.gaveUp(error, gaps, lastId), gaps);
+				return undefined;
+			}
+			// The report of the disconnect stands for an outage, but not for a cause that the user can mend.
+			if (error && !explained && (retry === 'later' || failure)) {
+				const cause = error;
+				reporter.add('stillClosed', (all) => words.stillClosed(cause, all, lastId), { gaps });
+				explained = true;
+			}
+			const firstMs = Math.max(
+				REOPEN.firstMs,
+				(clock.now() - this.outageFrom) * WAIT_SHARE_OF_OUTAGE,
+			);
+			await sleep(clock, backoffMs({ ...REOPEN, firstMs }, 1, retryAfterMs), signal);
+			try {
+				if (!signal.aborted) await service.rereadCredential();
+				return await service.subscribe(this.listener);
+			} catch (thrown) {
+				if (signal.aborted) return undefined;
+				error = thrown;
+			}
 		}
 	}
 
 	/** No stream will follow. What was read still runs, and first. */
-	private async stop(report: Problem): Promise<void> {
-		await this.intake.drain(REPORT_WAIT_MS);
-		this.reporter.send(report);
+	private stop(report: Problem, gaps: Gap[]): void {
+		this.options.log(`stopped: ${report.message}`);
+		this.afterMatches(() => this.options.reporter.send(report, { gaps }));
 	}
 
-	private setFull(full: boolean): void {
-		const now = this.clock.now();
-		this.behind = { since: this.currentAsOf(now), until: full ? Infinity : now + BEHIND_MS };
-		this.stream?.setPaused(full);
-	}
-
-	/** The time up to which the stream had been read when a byte came at `time`. */
-	private currentAsOf(time: number): number {
-		return time < this.behind.until ? Math.min(time, this.behind.since) : time;
+	private afterMatches(report: () => void): void {
+		const delayed = this.options.pipeline.drain(REPORT_WAIT_MS).then(() => {
+			this.delayed.delete(delayed);
+			report();
+		});
+		this.delayed.add(delayed);
 	}
 }

@@ -1,5 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 import { factsOf } from '../../api/errors';
+import { announcerFor } from '../../host/ownMessages';
 import { explain } from '../../host/problem';
 import type { ItemRunner, Operation, Run } from '../operation';
 import { publishForm, WAIT, WAIT_LIMIT } from './form';
@@ -11,6 +12,7 @@ function start(run: Run): ItemRunner {
 	const { parameters, client, clock } = run;
 	const { ledger, discard } = ledgerOf(run.context);
 	const readMessages = messageReader(run, ledger.id);
+	const announce = announcerFor(run.context.getWorkflow().id);
 	const waits = new Map<number, { at: number; waitMs: number }>();
 
 	async function publishItem(item: number): Promise<IDataObject[]> {
@@ -24,7 +26,9 @@ function start(run: Run): ItemRunner {
 		};
 		ledger.entries.set(item, entry);
 		for (const { request, notes } of entry.messages.slice(entry.output.length)) {
-			const receipt = await client.publish(request).catch((error: unknown) => {
+			const sending = client.publish(request);
+			announce(request.namespace, sending);
+			const receipt = await sending.catch((error: unknown) => {
 				entry.uncertain ||= factsOf(error).uncertain ?? false;
 				throw explain(
 					error,

@@ -1,0 +1,45 @@
+import { Client, type Account } from './client';
+import type { Clock } from './clock';
+import type { EgressFilter } from './dispatcher';
+import { Pacer } from './pacer';
+import { Transport } from './transport';
+
+/** By then an unused account has no connection left, and its pace says nothing. */
+const FORGOTTEN_AFTER_MS = 600_000;
+
+interface Shared {
+	key: string;
+	egress?: EgressFilter;
+	clock: Clock;
+	transport: Transport;
+	pacer: Pacer;
+	usedAt: number;
+}
+
+/** What all executions and triggers of an account share in this process. */
+let accounts: Shared[] = [];
+
+export interface Use {
+	account: Account;
+	egress?: EgressFilter;
+	clock: Clock;
+	/** Once it aborts, no request or retry starts. */
+	signal: AbortSignal;
+	/** Ends the requests in flight too. Default: `signal`. */
+	cut?: AbortSignal;
+}
+
+/** A client on the account's connections and at its pace. Another key or address has its own. */
+export function clientFor({ account, egress, clock, signal, cut = signal }: Use): Client {
+	const key = `${account.auth.id} ${account.baseUrl}`;
+	let shared = accounts.find((it) => it.key === key && it.egress === egress && it.clock === clock);
+	if (!shared) {
+		const transport = new Transport({ egress });
+		shared = { key, egress, clock, transport, pacer: new Pacer(clock), usedAt: 0 };
+		accounts = accounts.filter((it) => it.clock.now() - it.usedAt < FORGOTTEN_AFTER_MS);
+		accounts.push(shared);
+	}
+	shared.usedAt = clock.now();
+	const { transport, pacer } = shared;
+	return new Client({ account, post: transport.poster(cut), pacer, clock, signal });
+}

@@ -1,0 +1,71 @@
+// One life of an n8n process, inside a test: its own copy of the package's modules, its own folder
+// and signals, and a view of the clock that stops when it is killed.
+const { EventEmitter } = require('node:events');
+const fs = require('node:fs');
+const path = require('node:path');
+
+const NODES = path.resolve(__dirname, '../../dist/nodes/Semantik');
+const compiled = new Map();
+
+/** A `require` for the package that evaluates each of its modules anew, with `process` as given. */
+function freshPackage(process) {
+	const loaded = new Map();
+	function load(name, from = NODES) {
+		if (!name.startsWith('.')) return require(name);
+		const file = require.resolve(path.join(from, name));
+		if (!compiled.has(file)) {
+			compiled.set(
+				file,
+				new Function('require', 'exports', 'process', fs.readFileSync(file, 'utf8')),
+			);
+		}
+		if (!loaded.has(file)) {
+			loaded.set(file, {});
+			compiled.get(file)((next) => load(next, path.dirname(file)), loaded.get(file), process);
+		}
+		return loaded.get(file);
+	}
+	return load;
+}
+
+class Process extends EventEmitter {
+	dead = false;
+	timers = new Set();
+
+	/** `skewMs` is how wrong the machine's clock was when the process started. */
+	constructor(clock, folder, { skewMs = 0, env } = {}) {
+		super();
+		this.env = { N8N_USER_FOLDER: folder, ...env };
+		this.journals = path.join(folder, '.n8n/semantik-triggers');
+		this.trueNow = clock.now;
+		this.clock = {
+			now: () => clock.now() + skewMs,
+			after: (ms, callback) => {
+				if (this.dead) return () => {};
+				const cancel = clock.after(ms, () => (this.timers.delete(cancel), callback()));
+				this.timers.add(cancel);
+				return () => (this.timers.delete(cancel), cancel());
+			},
+		};
+		this.require = freshPackage(this);
+		this.types = {
+			'n8n-nodes-semantik.semantik': new (this.require('./Semantik.node').Semantik)(),
+			'n8n-nodes-semantik.semantikTrigger': new (this.require(
+				'./SemantikTrigger.node',
+			).SemantikTrigger)(),
+		};
+	}
+
+	/** The text of every journal. */
+	get journal() {
+		const names = fs.existsSync(this.journals) ? fs.readdirSync(this.journals) : [];
+		return names.map((name) => fs.readFileSync(path.join(this.journals, name), 'utf8')).join('');
+	}
+
+	die() {
+		this.dead = true;
+		for (const cancel of this.timers) cancel();
+	}
+}
+
+module.exports = { Process };

@@ -1,0 +1,338 @@
+const fs = require('node:fs');
+const { systemClock } = require('../../dist/nodes/Semantik/api/clock');
+const { useScene } = require('../support/scene');
+const { testRun } = require('../support/triggers');
+const { until } = require('../support/until');
+
+const scene = useScene();
+const CATCH_UP = { onDisconnect: 'reopen', catchUp: true };
+const stream = () => scene.standin.streams[0];
+const publish = (count, text = 'refund') =>
+	Array.from({ length: count }, () => scene.standin.publish(text));
+const bothSearches = () => scene.clock.skipSlowly(70_000, 1000);
+const listedIn = ({ reports }) =>
+	reports.flatMap(({ description }) => /IDs: (.*)$/.exec(description)?.[1].split(', ') ?? []);
+afterEach(() => jest.restoreAllMocks());
+
+/** A workflow that hangs from its execution number `count + 1` on. */
+function hangingAfter(count) {
+	let runs = 0;
+	return { step: () => (++runs > count ? new Promise(() => {}) : undefined) };
+}
+
+describe('when Semantik cannot be reached as n8n starts', () => {
+	test.each(['stop', 'reopen'])(
+		'that is reported once and tried again, under %s',
+		async (onDisconnect) => {
+			scene.standin.fail('subscribe', 'unavailable', { times: 20 });
+			const trigger = await scene.skipping(scene.listen({ onDisconnect }, { activation: 'init' }));
+			(await scene.clock.skipUntil(stream, 1000)).match('a');
+			await until(() => trigger.ran.length);
+			expect(trigger.messages).toEqual([
+				expect.stringMatching(/cannot be opened yet, and the trigger keeps trying/),
+			]);
+		},
+	);
+
+	test("Catch Up covers a first start's wait, though the machine's clock is ahead", async () => {
+		await scene.endProcess({ skewMs: 600_000 });
+		scene.standin.fail('search', 'unavailable', { times: 6, retryAfterMs: 1 });
+		const trigger = await scene.listen(CATCH_UP, { activation: 'init' });
+		const during = publish(1);
+		await bothSearches();
+		expect(trigger.ran).toEqual(during);
+	});
+
+	test('a passing refusal is no report', async () => {
+		scene.standin.fail('subscribe', 'unavailable', { times: 2, retryAfterMs: 1 });
+		const trigger = await scene.listen({}, { activation: 'init' });
+		expect([scene.standin.streams.length, trigger.reports]).toEqual([1, []]);
+	});
+
+	test('a final cause is reported, and the next start catches up on the whole time', async () => {
+		const first = await scene.listen(CATCH_UP);
+		await scene.endProcess();
+		const during = publish(1);
+		scene.standin.fail('subscribe', 'not_billable');
+		const second = await scene.startAgain(first);
+		await scene.clock.skipSlowly(600_000, 60_000);
+		expect(second.reports).toMatchObject([
+			{ description: expect.stringMatching(/cannot be billed.*next start\. Catch Up then/) },
+		]);
+		await scene.endProcess();
+		const third = await scene.startAgain(first);
+		await bothSearches();
+		expect([third.ran, third.reports]).toEqual([during, []]);
+	});
+
+	test('a credential that cannot be used is reported, not thrown', async () => {
+		const credential = { ...scene.standin.credential, apiKey: 'keyu_1' };
+		const trigger = await scene.listen({}, { credential, activation: 'init' });
+		expect(trigger.reports).toMatchObject([
+			{ description: expect.stringMatching(/^API Key starts with keyu_/) },
+		]);
+	});
+});
+
+test("other nodes' static data is kept over matches, an edit and a restart", async () => {
+	const counts = [];
+	const step = (_, node) => {
+		const data = node.getWorkflowStaticData('global');
+		counts.push((data.count = (data.count ?? 0) + 1));
+	};
+	async function runOne(trigger) {
+		publish(1);
+		const before = counts.length;
+		await until(
+			() => counts.length > before && trigger.row.staticData.global?.count === counts.at(-1),
+		);
+	}
+	const first = await scene.listen(CATCH_UP, { step });
+	await runOne(first);
+	await runOne(first);
+	await first.close();
+	await runOne(await scene.listen(CATCH_UP, { step, like: first, activation: 'update' }));
+	await scene.endProcess();
+	await runOne(await scene.startAgain(first, { step }));
+	expect(counts).toEqual([1, 2, 3, 4]);
+});
+
+describe.each([[{}], [CATCH_UP]])('with %j, a burst of 300', (parameters) => {
+	test('runs once over a kill, with one report of the last id, the time and the cut ids', async () => {
+		const first = await scene.listen(parameters, hangingAfter(30));
+		const ids = publish(300);
+		await until(() => first.ran.length === 35);
+		await scene.endProcess({ kill: true });
+		await scene.clock.skip(40_000);
+		const second = await scene.startAgain(first);
+		await until(() => second.ran.length === 265);
+		await bothSearches();
+		expect([...first.ran, ...second.ran]).toEqual(ids);
+		expect(second.messages).toEqual([
+			expect.stringMatching(
+				`no stream for 4\\d s after n8n was killed or crashed. Last message ID seen: ${ids[299]}`,
+			),
+		]);
+		expect(listedIn(second)).toEqual(ids.slice(30, 35));
+	});
+
+	test.each(['kept', 'new', 'read-only'])(
+		'runs once over a clean stop, with the folder %s',
+		async (folder) => {
+			const first = await scene.listen(parameters, {
+				step: () => new Promise((end) => scene.clock.after(300, end)),
+			});
+			const ids = publish(300);
+			await until(() => first.ran.length);
+			await scene.endProcess({ folder });
+			const second = await scene.startAgain(first);
+			await until(() => first.ran.length + second.ran.length >= 300);
+			await bothSearches();
+			expect([[...first.ran, ...second.ran], listedIn(first), listedIn(second)]).toEqual([
+				ids,
+				[],
+				[],
+			]);
+		},
+	);
+});
+
+test('matches whose vectors a restart did not keep are reported, and do not run without them', async () => {
+	const first = await scene.listen(
+		{ options: { includeVector: true, maxInFlight: 1 } },
+		hangingAfter(0),
+	);
+	const ids = publish(3);
+	await until(() => scene.process.journal.includes(ids[2]));
+	await scene.endProcess({ kill: true });
+	const second = await scene.startAgain(first);
+	expect([second.ran, listedIn(second).sort()]).toEqual([[], ids]);
+});
+
+test('without Catch Up a restart is reported with its time; a quick edit only on a busy stream', async () => {
+	const first = await scene.listen();
+	await first.close();
+	const quiet = await scene.listen({}, { like: first, activation: 'update' });
+	publish(20);
+	await until(() => quiet.ran.length === 20);
+	await quiet.close();
+	await scene.clock.skip(200);
+	const busy = await scene.listen({}, { like: first, activation: 'update' });
+	await scene.endProcess();
+	await scene.clock.skip(30_000);
+	const restarted = await scene.startAgain(first);
+	expect([quiet, busy, restarted].map(({ messages }) => messages)).toEqual([
+		[],
+		[
+			expect.stringMatching(
+				`for 0.\\d s while its workflow was published again. Last message ID seen: ${quiet.ran[19]}`,
+			),
+		],
+		[expect.stringMatching(/for 3\d s while n8n restarted/)],
+	]);
+	expect(restarted.reports[0].description).toMatch(
+		/Use Search for the time since 20.*later gaps, not this one/,
+	);
+});
+
+describe.each(['new', 'read-only'])('where the folder is %s at each start', (folder) => {
+	test('Catch Up recovers each clean restart with no repeat, and the lack is reported once', async () => {
+		await scene.endProcess({ folder });
+		const lives = [await scene.listen(CATCH_UP)];
+		const ids = [];
+		for (let restart = 0; restart < 3; restart++) {
+			ids.push(...publish(3));
+			await until(() => lives.flatMap(({ ran }) => ran).length === ids.length);
+			await scene.endProcess({ folder });
+			ids.push(...publish(2));
+			await scene.clock.skip(10_000);
+			lives.push(await scene.startAgain(lives[0]));
+			await scene.clock.skipSlowly(5000);
+		}
+		await bothSearches();
+		expect(lives.flatMap(({ ran }) => ran)).toEqual(ids);
+		expect(lives.flatMap(({ messages }) => messages)).toEqual([
+			expect.stringMatching(/its journal/),
+		]);
+	});
+
+	test('after a kill nothing runs again, and the gap is reported', async () => {
+		await scene.endProcess({ folder });
+		const first = await scene.listen(CATCH_UP);
+		publish(3);
+		await until(() => first.ran.length === 3);
+		await scene.endProcess({ folder, kill: true });
+		const second = await scene.startAgain(first);
+		await bothSearches();
+		expect([second.ran, second.messages]).toEqual([
+			[],
+			[expect.stringMatching(/for an unknown time/)],
+		]);
+	});
+});
+
+test('a journal that fails while the trigger runs is reported once, and matches go on', async () => {
+	const trigger = await scene.listen();
+	fs.rmSync(scene.process.journals, { recursive: true });
+	fs.writeFileSync(scene.process.journals, '');
+	stream().match('a');
+	await scene.clock.skipSlowly(200_000, 5000);
+	expect([trigger.ran, trigger.messages]).toEqual([
+		['a'],
+		[expect.stringMatching(/cannot write its journal \(E/)],
+	]);
+});
+
+test('a main that leads again does not go by its own old state', async () => {
+	const [mainA, first] = [scene.process, await scene.listen(CATCH_UP)];
+	await first.close();
+	scene.process = new mainA.constructor(scene.clock, `${mainA.env.N8N_USER_FOLDER}/other`);
+	const other = await scene.startAgain(first, { activation: 'leadershipChange' });
+	publish(1);
+	await until(() => other.ran.length);
+	await scene.endProcess();
+	const during = publish(1);
+	const again = await scene.startAgain(first, { activation: 'leadershipChange', process: mainA });
+	await bothSearches();
+	expect(again.ran).toEqual(during);
+});
+
+test.each([-120_000, 120_000, -3_600_000])(
+	"a step of %d ms in the machine's clock over a restart does not move the gap",
+	async (skewMs) => {
+		publish(1, 'refund from before');
+		await scene.clock.skip(5000);
+		const first = await scene.listen(CATCH_UP);
+		await scene.endProcess({ skewMs });
+		const during = publish(49);
+		await scene.clock.skip(200_000);
+		const second = await scene.startAgain(first);
+		await bothSearches();
+		expect([second.ran, second.reports]).toEqual([during, []]);
+	},
+);
+
+test("durations do not follow the machine's clock", () => {
+	const before = systemClock.now();
+	jest.spyOn(Date, 'now').mockReturnValue(0);
+	expect(systemClock.now()).toBeGreaterThanOrEqual(before);
+});
+
+test('each reopen, and a search that is refused, read the credential again', async () => {
+	const { standin } = scene;
+	const { credential } = standin;
+	const trigger = await scene.listen(
+		{ onDisconnect: 'reopen', options: { includeContent: true } },
+		{ credential },
+	);
+	credential.apiKey = standin.access.addApiKey();
+	standin.revokeKey();
+	await scene.clock.skipUntil(() => stream()?.id === 'sub_2');
+	standin.access.apiKeys.clear();
+	credential.apiKey = standin.access.addApiKey();
+	publish(1);
+	await scene.clock.skipUntil(() => trigger.ran.length);
+	expect([trigger.items[0].content, trigger.reports.length]).toEqual(['refund', 1]);
+});
+
+test.each([
+	['quota_exceeded', 3_600_000, 2],
+	['model_not_provisioned', 5000, 1],
+])('%s with a hint delays a reopening trigger', async (code, retryAfterMs, reports) => {
+	const trigger = await scene.listen({ onDisconnect: 'reopen' });
+	scene.standin.fail('subscribe', code, { retryAfterMs, times: 2 });
+	stream().drop();
+	await scene.clock.skipUntil(() => stream()?.id === 'sub_2', 5000);
+	expect(trigger.reports).toHaveLength(reports);
+});
+
+describe('Retry', () => {
+	const retry = (json, settings) =>
+		testRun(scene.standin.credential, { about: 'a' }, { mode: 'retry', json, ...settings }).result;
+
+	test.each([
+		['a stored report or a failed test', {}],
+		['a report that was an execution', { semantik_report: { cause: 'a', fix: 'b' } }],
+	])('on %s fails again, with what to do', async (_, json) => {
+		const { error, output } = await retry(json, { onError: 'continueRegularOutput' });
+		expect(output).toEqual([]);
+		expect(error.description).toMatch(
+			/run it again in the editor.*unpublish the workflow and publish/,
+		);
+	});
+
+	test('on a match runs it', async () => {
+		expect((await retry({ message_id: 'a' })).output).toEqual([{ message_id: 'a' }]);
+	});
+});
+
+test('whatever the settings of the node, neither a report nor a checkpoint reaches the later steps', async () => {
+	const settings = { typeVersion: 1.1, alwaysOutputData: true, onError: 'continueRegularOutput' };
+	const trigger = await scene.listen(CATCH_UP, settings);
+	stream().drop();
+	await until(() => trigger.reports.length);
+	await scene.endProcess();
+	expect([trigger.batches, JSON.stringify(trigger.row)]).toEqual([
+		[],
+		expect.stringContaining('checkpoint'),
+	]);
+});
+
+test('a report counts no repeats and knows the last id over a re-publish; each change is one line of the log', async () => {
+	const first = await scene.listen({ onDisconnect: 'reopen' });
+	stream().match('a', 'a', 'b', 'b');
+	stream().drop();
+	await scene.clock.skipUntil(() => stream()?.id === 'sub_2');
+	await first.close();
+	await scene.clock.skip(120_000);
+	const second = await scene.listen({}, { like: first });
+	scene.standin.streams.at(-1).drop();
+	await until(() => second.reports.length);
+	expect(first.reports[0].description).toMatch(/after 2 matches/);
+	expect(second.messages).toEqual(['Semantik stream disconnected. Last message ID seen: b']);
+	expect(first.logged.map((line) => /workflow \S+ (\w+)/.exec(line)[1])).toEqual([
+		'subscribed',
+		'reopened',
+		'closed',
+	]);
+});
