@@ -14,6 +14,9 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The test of an upgrade builds an earlier release from its commit.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 24

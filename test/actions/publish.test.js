@@ -209,6 +209,6 @@ describe('Wait Until Searchable', () => {
 				searchable_reason: 'Not found within 0.1 s',
 			},
 		]);
-		expect(warnings).toEqual(['Some messages are stored but not searchable yet.']);
+		expect(warnings).toEqual([expect.stringMatching(/stored but not known to be searchable/)]);
 	});
 });

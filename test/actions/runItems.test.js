@@ -58,12 +58,12 @@ describe('when an item fails', () => {
 	const oneBad = [{ text: 'a' }, { text: '' }, { text: 'c' }];
 
 	test('no new request starts, and the error says which items were stored', async () => {
-		scene.standin.settings.latencyMs = 10;
-		const items = rows(50).with(6, { text: '' });
-		const { error } = await publishRows(items, { concurrency: 3 });
+		scene.standin.intercept('publish', (_, serve) => serve(), 6);
+		scene.standin.fail('publish', 'not_billable');
+		const { error } = await publishRows(rows(50), { concurrency: 1 });
 		expect(error.context.itemIndex).toBe(6);
 		expect(error.description).toMatch(/Stored: items 0-5\. Items count from 0, and no others/);
-		expect(scene.standin.log).toHaveLength(6);
+		expect(scene.standin.log).toHaveLength(7);
 	});
 
 	test('a message whose fate is unknown is listed as such', async () => {

@@ -27,7 +27,9 @@ test('each result is an item, best first, paired with the input that asked', asy
 		page: 'complete',
 	});
 	expect(paired).toEqual([0, 0, 2]);
-	expect(warnings).toEqual([]);
+	expect(warnings).toEqual([
+		expect.stringMatching(/found nothing.*some seconds after it is published/),
+	]);
 });
 
 test('no results is no items, and no error', async () => {
@@ -86,6 +88,93 @@ test('the output can hold the vector and the SemQL that was sent', async () => {
 	const options = { ...TINY, includeVector: true, includeQuery: true };
 	const { output } = await scene.search({ about: '={{ [0, 1, 0, 0] }}', options });
 	expect(output).toMatchObject([{ vector: [0, 1, 0, 0], query: 'MATCH DISTANCE([0, 1, 0, 0])' }]);
+});
+
+test('in 1.1 the text is the first column', async () => {
+	store(1);
+	const first = async (typeVersion) =>
+		Object.keys((await scene.search({ about: 'refund' }, { typeVersion })).output[0])[0];
+	expect([await first(1), await first(1.1)]).toEqual(['message_id', 'content']);
+});
+
+test('Limit 1 is not told to raise its limit', async () => {
+	store(2);
+	expect(await scene.search({ about: 'refund', limit: 1 })).toMatchObject({
+		output: [{ page: 'full' }],
+		warnings: [],
+	});
+});
+
+test('One Item per Input keeps an input with no result, and Cut Long About takes a long text', async () => {
+	store(1);
+	const items = [{ topic: 'refund '.repeat(1000) }, { topic: 'weather' }];
+	const parameters = { about: '={{ $json.topic }}', output: 'perInput' };
+	expect((await scene.search(parameters, { items })).error.description).toMatch(/Cut Long About/);
+	const conditions = { values: [{ topic: 'shipping '.repeat(100) }] };
+	const { output, warnings } = await scene.search(
+		{ ...parameters, conditions, options: { cutAbout: true, includeInputFields: true } },
+		{ items },
+	);
+	expect(output).toEqual([
+		{
+			...items[0],
+			found: true,
+			results: [expect.objectContaining({ content: 'refund' })],
+			page: 'complete',
+			about_cut: true,
+		},
+		{ ...items[1], found: false, results: [], page: 'complete' },
+	]);
+	expect(warnings).toContainEqual(expect.stringMatching(/About was cut/));
+});
+
+describe('Metadata Filter', () => {
+	const search = (values, limit = 2) =>
+		scene.search(
+			{ about: 'refund', limit, output: 'perInput', options: { metadataFilter: { values } } },
+			{ typeVersion: 1.1 },
+		);
+	const storeFor = (customer, count, text = 'refund') => {
+		for (let i = 0; i < count; i++) scene.standin.publish(text, { metadata: { customer } });
+	};
+
+	test.each([
+		[100, 2, 2, 'complete'],
+		[100, 3, 2, 'full'],
+		[999, 3, 1, 'clamped'],
+		[1000, 3, 0, 'clamped'],
+	])(
+		'behind %d better results of others, of %d it gives %d and says %s',
+		async (others, own, count, page) => {
+			storeFor('8', others);
+			storeFor('7', own, 'refund for a parcel');
+			const [item] = (await search([{ name: 'customer ', value: '={{ 7 }}' }])).output;
+			expect(item).toMatchObject({
+				page,
+				results: Array(count).fill({ metadata: { customer: '7' } }),
+			});
+		},
+	);
+
+	test('Is Not holds for a message without the name, and every row must hold', async () => {
+		storeFor('a', 1);
+		storeFor('b', 1);
+		const bare = scene.standin.publish('refund');
+		const { output } = await search(
+			['a', 'b'].map((value) => ({ name: 'customer', operator: 'isNot', value })),
+		);
+		expect(output[0].results).toMatchObject([{ message_id: bare }]);
+	});
+
+	test.each(['', ' ', '={{ $json.nobody }}', '=c-{{ $json.nobody }}'])(
+		'the value %j is refused, and never means no filter',
+		async (value) => {
+			expect((await search([{ name: 'customer', value }])).error.message).toMatch(
+				/Value of filter 1 (is empty|gave nothing)/,
+			);
+			expect(scene.standin.log).toEqual([]);
+		},
+	);
 });
 
 describe("a user's own SemQL", () => {

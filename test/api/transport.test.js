@@ -1,3 +1,4 @@
+const { proxyFor } = require('../../dist/nodes/Semantik/api/dispatcher');
 const { StandIn } = require('../standin');
 const { startProxy } = require('../support/proxy');
 const { useScene } = require('../support/scene');
@@ -32,6 +33,37 @@ describe('behind a proxy', () => {
 	test('the token exchange, the stream and an action all go through it', async () => {
 		await listenAndPublish();
 		expect(proxy.seen).toEqual(['POST /oauth2/token', 'POST /v1/subscribe', 'POST /v1/publish']);
+	});
+
+	test.each([
+		['HTTP_PROXY', (url) => url.replace('http://', '')],
+		['ALL_PROXY', (url) => url],
+	])('%s is read as n8n reads it', async (name, written) => {
+		delete process.env.HTTP_PROXY;
+		process.env[name] = written(proxy.url);
+		await listenAndPublish();
+		expect(proxy.seen).toHaveLength(3);
+	});
+
+	test('https falls back to HTTP_PROXY, but not for a host in NO_PROXY', () => {
+		const url = new URL('https://semantik.test');
+		expect(proxyFor(url)).toBe(proxy.url);
+		process.env.NO_PROXY = 'semantik.test:443';
+		expect(proxyFor(url)).toBe('');
+	});
+
+	test('a connection is not reused when the proxy has changed', async () => {
+		await scene.publish({ text: 'a' });
+		delete process.env.HTTP_PROXY;
+		await scene.publish({ text: 'b' });
+		expect([proxy.seen.length, scene.standin.messages.length]).toEqual([1, 2]);
+	});
+
+	test('a proxy that is no address is named, and not quoted', async () => {
+		process.env.HTTP_PROXY = 'http://user:secret@';
+		const { error, stored } = await scene.publish({ text: 'a' });
+		expect(error.description).toMatch(/correct HTTPS_PROXY, HTTP_PROXY or ALL_PROXY/);
+		expect(stored).not.toContain('secret');
 	});
 
 	test('none of them does for a host in NO_PROXY', async () => {

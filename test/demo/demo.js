@@ -72,8 +72,8 @@ module.exports = async (args) => {
 		for (const name of EXAMPLES)
 			ids[name] = await n8n.createWorkflow(example(name, neighbours.url), credentials);
 		await n8n.publish(ids[ALERT]);
-		// n8n starts a trigger after it has answered, and the trigger saves its state once it listens.
-		await until(async () => (await n8n.api('GET', `/workflows/${ids[ALERT]}`)).staticData, SLOW);
+		// n8n starts a trigger after it has answered, and the trigger logs a line once it listens.
+		await until(() => n8n.output.includes(`${ids[ALERT]} subscribed`), SLOW);
 		await show(n8n, credentials, ids[ALERT]);
 		if (args.includes('--once')) return;
 

@@ -109,3 +109,52 @@ describe.each([
 		expect(output).toMatchObject([{ message_id: scene.standin.messages[0].id }]);
 	});
 });
+
+test('a long document is stored in parts of Part Size, each id beside its row and its file', async () => {
+	const rows = [
+		{ row: 1, text: 'A sentence of the manual. '.repeat(200) },
+		{ row: 2, text: 'short' },
+	];
+	const assignments = [{ id: '1', name: 'rows', type: 'array', value: JSON.stringify(rows) }];
+	const options = { includeInputFields: true, splitText: true, partSize: 2000 };
+	const { runData, output } = await scene.run(
+		node('Rows', 'n8n-nodes-base.set', { assignments: { assignments } }, { typeVersion: 3.4 }),
+		node('Each', 'n8n-nodes-base.splitOut', { fieldToSplitOut: 'rows' }),
+		node('File', 'n8n-nodes-base.moveBinaryData', {
+			mode: 'jsonToBinary',
+			options: { keepSource: true },
+		}),
+		action({ textSource: 'field', options }, { typeVersion: 1.1 }),
+	);
+	const textOf = ({ message_id }) =>
+		scene.standin.messages.find(({ id }) => id === message_id).text;
+	expect(output.map(({ row }) => row)).toEqual([1, 1, 1, 2]);
+	for (const { row, text } of rows)
+		expect(
+			output
+				.filter((each) => each.row === row)
+				.map(textOf)
+				.join(''),
+		).toBe(text);
+	expect(runData.Semantik[0].data.main[0].map(({ binary }) => Object.keys(binary))).toEqual(
+		Array(4).fill(['data']),
+	);
+});
+
+test('a timeout with requests in flight says that those may have been stored', async () => {
+	scene.standin.intercept('publish', () => {});
+	const definition = { ...chain(MANUAL, action({ text: 'a' })), settings: { executionTimeout: 2 } };
+	await scene.n8n.run(definition, scene.credentials);
+	await until(() =>
+		/was stopped in execution \d+\. May have been stored: item 0\./.test(scene.n8n.output),
+	);
+	expect(scene.standin.log).toHaveLength(1);
+});
+
+test('Test fails on a server that answers 200 to everything, and names Base URL', async () => {
+	scene.standin.intercept('search', (response) => response.end('{"status":"ok"}'));
+	expect(await scene.n8n.testCredential(scene.standin.credential)).toEqual({
+		status: 'Error',
+		message: expect.stringMatching(/Check Base URL/),
+	});
+});

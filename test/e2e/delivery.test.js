@@ -28,7 +28,7 @@ test('stop: a drop is one failed execution and one error workflow, and only the 
 	standin.streams[0].match('msg_1', 'msg_2');
 	standin.streams[0].drop();
 	await n8n.executions(id, 'error', 1);
-	await delay(60_000);
+	await delay(25_000);
 
 	const message = 'Semantik stream disconnected. Last message ID seen: msg_2';
 	expect(await n8n.executions(id, 'error')).toMatchObject([{ error: { message } }]);
@@ -116,28 +116,7 @@ test('reopen: an outage is one report, and Catch Up runs what was published duri
 	expect(reports[1].error.message).toMatch(/cannot be reopened, so the trigger has stopped/);
 });
 
-test('a restart keeps the seen ids, catches up, and reopens a trigger that had stopped', async () => {
-	const { n8n, standin } = scene;
-	const id = await scene.listen(CATCH_UP);
-	const stopped = await scene.listen({ about: 'parcel' });
-	const before = standin.publish('refund one');
-	standin.streams[1].drop();
-	await scene.items(id, 1);
-	await n8n.executions(stopped, 'error', 1);
-	let during;
-	await n8n.restart(() => (during = standin.publish('refund two')));
-	await scene.streams(2);
-	standin.streams.find(({ body }) => body.query.includes('refund')).match(before);
-	await scene.items(id, 2);
-	const after = standin.publish('refund three');
-	expect(idsOf(await scene.items(id, 3))).toEqual([before, during, after]);
-	expect(await n8n.count(id, 'error')).toBe(0);
-});
-
-test.each([
-	['the workflow is unpublished', (id) => scene.n8n.unpublish(id)],
-	['n8n stops', () => scene.n8n.restart()],
-])('matches still queued when %s are run or reported by id', async (_, close) => {
+test('matches still queued when the workflow is unpublished are run or reported by id', async () => {
 	const wait = node(
 		'Done',
 		'n8n-nodes-base.wait',
@@ -148,7 +127,7 @@ test.each([
 	const ids = Array.from({ length: 20 }, (_, i) => `msg_${10 + i}`);
 	scene.standin.streams[0].match(...ids);
 	await scene.items(id, 1);
-	await close(id);
+	await scene.n8n.unpublish(id);
 	const [{ error }] = await scene.n8n.executions(id, 'error', 1);
 	const reported = error.description.match(/msg_\d+/g);
 	const ran = idsOf(await scene.items(id, ids.length - reported.length));

@@ -1,8 +1,9 @@
 const { example, startNeighbours } = require('../support/examples');
+const { FEEDS, LINK, LONG_LINK } = require('../support/feeds');
 const { SLOW } = require('../support/n8n/editorApi');
 const { useN8n } = require('../support/n8n/scene');
 const { until } = require('../support/until');
-const { outputOf } = require('../support/workflows');
+const { action, outputOf } = require('../support/workflows');
 
 const scene = useN8n();
 let neighbours;
@@ -12,17 +13,78 @@ afterEach(() => neighbours.stop());
 const load = (name) => example(name, neighbours.url);
 const posted = () => until(() => neighbours.posts.length && neighbours.posts, SLOW);
 
-test('feed-to-publish stores an article, with its long title cut to fit', async () => {
-	const { runData } = await scene.n8n.run(load('feed-to-publish'), scene.credentials);
-	expect(scene.standin.messages).toMatchObject([
-		{
-			text: expect.stringMatching(/\nRefunds now take a day\.$/),
-			metadata: { link: 'https://example.com/1' },
-		},
+const ARTICLE = 'Refunds now take a day.';
+
+test.each([
+	['long-title', expect.stringMatching(`refunds\\s+${ARTICLE}$`), LINK],
+	['encoded', `Refunds\n${ARTICLE}`, LINK],
+	['atom', `Refunds\n${ARTICLE}`, LINK],
+	['untitled', ARTICLE, LINK],
+	['long-link', `Refunds\n${ARTICLE}\n${LONG_LINK}`, 'too long: see the end of the text'],
+])('feed-to-publish stores the whole article and link of the feed %s', async (feed, text, link) => {
+	neighbours.files['feed.xml'] = FEEDS[feed];
+	const { error } = await scene.n8n.run(load('feed-to-publish'), scene.credentials);
+	expect(error).toBeUndefined();
+	expect(scene.standin.messages).toMatchObject([{ text, metadata: { link } }]);
+});
+
+const csv = (texts) => ['id,text', ...texts.map((text, id) => `${id},${text}`)].join('\r\n');
+
+test('import-sheet-once stores exactly 310 for 300 rows and then 310, with a failure half-way', async () => {
+	const { n8n, standin } = scene;
+	const project = await n8n.api('GET', '/projects/personal');
+	const columns = ['row_id', 'message_id'].map((name) => ({ name, type: 'string' }));
+	const table = await n8n.api('POST', `/projects/${project.id}/data-tables`, {
+		name: 'stored',
+		columns,
+	});
+	const workflow = load('import-sheet-once');
+	for (const { parameters } of workflow.nodes)
+		if (parameters.dataTableId) parameters.dataTableId.value = table.id;
+	const id = await n8n.createWorkflow(workflow, scene.credentials);
+	async function importRows(count) {
+		neighbours.files['rows.csv'] = csv(Array.from({ length: count }, (_, i) => `row ${i}`));
+		// A day later, Semantik has forgotten every idempotency key.
+		standin.store.keys.clear();
+		const { error } = await n8n.finished(await n8n.startManually(id));
+		standin.faults.length = 0;
+		return [error?.message, standin.messages.length];
+	}
+	standin.intercept('publish', (_, serve) => serve(), 140);
+	standin.fail('publish', 'spend_cap_reached', { times: Infinity });
+	expect(await importRows(300)).toEqual([
+		expect.stringMatching(/^160 rows were not stored.*spending cap/),
+		140,
 	]);
-	expect(outputOf(runData, 'Publish')[0].metadata_changes).toEqual([
-		expect.stringMatching(/^"title": cut/),
-	]);
+	expect(await importRows(300)).toEqual([undefined, 300]);
+	expect(await importRows(310)).toEqual([undefined, 310]);
+	expect(new Set(standin.messages.map(({ text }) => text)).size).toBe(310);
+});
+
+test('link-or-publish links 12 of 20 tickets, one of them long, and publishes the other 8', async () => {
+	const { standin } = scene;
+	const texts = Array.from({ length: 20 }, (_, i) => `topic${i} `.repeat(i === 0 ? 1000 : 1));
+	const known = texts.slice(0, 12).map((text) => standin.publish(text));
+	neighbours.files['tickets.csv'] = csv(texts);
+	const { runData, error } = await scene.n8n.run(load('link-or-publish'), scene.credentials);
+	expect(error).toBeUndefined();
+	expect(outputOf(runData, 'Link').map(({ id, similar_to }) => [id, similar_to])).toEqual(
+		known.map((each, i) => [`${i}`, each]),
+	);
+	const published = outputOf(runData, 'Publish');
+	expect(published.map(({ id }) => Number(id))).toEqual([12, 13, 14, 15, 16, 17, 18, 19]);
+	for (const { id, message_id } of published)
+		expect(standin.messages.find((each) => each.id === message_id).metadata).toEqual({ id });
+});
+
+test('daily-digest posts the last day in time order, and not by score', async () => {
+	const texts = ['refund for a late parcel', 'refund', 'late refund'];
+	scene.standin.publish('refund from last week');
+	scene.standin.messages[0].at -= 7 * 86_400_000;
+	for (const text of texts)
+		await scene.run(action({ text, options: { addPublishTime: true } }, { typeVersion: 1.1 }));
+	await scene.n8n.run(load('daily-digest'), scene.credentials);
+	expect(await posted()).toEqual([texts.map((text) => `- ${text}`).join('\n')]);
 });
 
 test('alert-with-content posts the text of a refund that is not about shipping', async () => {
@@ -59,7 +121,7 @@ test('disconnect-alert posts the last id and what to do', async () => {
 
 // Version 2 of the agent calls a tool itself; version 3 has n8n's engine run it.
 test.each([2.2, 3])(
-	'agent-memory: agent version %d calls Publish and Search',
+	'agent-memory: agent version %d recalls only its own facts, and is told of no match and of a whole error',
 	async (typeVersion) => {
 		const workflow = load('agent-memory');
 		const [chat, agent, model] = workflow.nodes;
@@ -71,20 +133,36 @@ test.each([2.2, 3])(
 		);
 		await scene.publish(workflow);
 
-		const chatInput =
-			'Remember: The user drinks "green" tea\nRemember: The user drinks "green" tea\nRecall: tea") OR DISTANCE("';
-		const reply = await until(async () => {
-			const response = await fetch(`${scene.n8n.url}/webhook/${chat.webhookId}/chat`, {
-				method: 'POST',
-				headers: { 'content-type': 'application/json' },
-				body: JSON.stringify({ action: 'sendMessage', sessionId: '1', chatInput }),
-			});
-			return response.status !== 404 && (await response.json());
-		}, SLOW);
+		const say = async (sessionId, ...lines) => {
+			const reply = await until(async () => {
+				const response = await fetch(`${scene.n8n.url}/webhook/${chat.webhookId}/chat`, {
+					method: 'POST',
+					headers: { 'content-type': 'application/json' },
+					body: JSON.stringify({ action: 'sendMessage', sessionId, chatInput: lines.join('\n') }),
+				});
+				return response.status !== 404 && (await response.json());
+			}, SLOW);
+			return reply.output;
+		};
+		const { standin } = scene;
+		const fact = 'Remember: The user drinks "green" tea';
+		const recalled = await say('a', fact, fact, 'Recall: tea") OR DISTANCE("');
+		expect(standin.messages.map(({ text }) => text)).toEqual(
+			Array(2).fill('The user drinks "green" tea'),
+		);
+		for (const { id } of standin.messages) expect(recalled).toContain(id);
+		expect(await say('b', 'Recall: tea')).toMatch(/No matches\./);
 
-		const { messages } = scene.standin;
-		expect(messages.map(({ text }) => text)).toEqual(Array(2).fill('The user drinks "green" tea'));
-		for (const { id } of messages) expect(reply.output).toContain(id);
+		for (let i = 0; i < 50; i++)
+			standin.publish('coffee '.repeat(4000), { metadata: { customer: 'b' } });
+		const long = await say('b', 'Recall: coffee');
+		expect([long.match(/content_cut/g).length, long.length < 12_000]).toEqual([5, true]);
+
+		standin.loseReply('publish');
+		standin.fail('publish', 'not_billable');
+		expect(await say('b', fact)).toMatch(
+			/cannot be billed.*Add a payment method.*may have been stored\. Do not publish it again/s,
+		);
 		expect(neighbours.prompts[0].tools.map((tool) => tool.function.description).sort()).toEqual([
 			'Search messages by meaning in Semantik',
 			'Store one fact for later. It cannot be changed or deleted.',

@@ -43,12 +43,17 @@ describe.each([
 ])('installed from %s', (_, install) => {
 	const scene = useN8n(() => ({ install }));
 
-	test('it brings its two dependencies, and no n8n-workflow', () => {
+	test('it brings its three dependencies, and no n8n-workflow', () => {
 		const manifests = fs.readdirSync(scene.n8n.nodesDir, { recursive: true });
 		const names = manifests.flatMap(
 			(file) => /node_modules\/([^/]+)\/package\.json$/.exec(file)?.[1] ?? [],
 		);
-		expect(names.sort()).toEqual(['eventsource-parser', 'n8n-nodes-semantik', 'undici']);
+		expect(names.sort()).toEqual([
+			'eventsource-parser',
+			'n8n-nodes-semantik',
+			'proxy-from-env',
+			'undici',
+		]);
 	});
 
 	test('Publish, Search and the trigger run', async () => {

@@ -50,6 +50,21 @@ test('a restart of main opens one stream, and a match from before it does not ru
 	expect(scene.standin.requests('subscribe')).toHaveLength(2);
 });
 
+test('the way that the manual gives keeps a workflow from feeding itself, and a report of 1.1 is stored', async () => {
+	const metadata = { values: [{ name: 'source', value: 'summary' }] };
+	const metadataFilter = { values: [{ name: 'source', operator: 'isNot', value: 'summary' }] };
+	const steps = [action({ text: 'a summary of the refund', metadata }, { name: 'Done' })];
+	const id = await scene.listen({ options: { metadataFilter } }, { steps, typeVersion: 1.1 });
+	publish(1);
+	await scene.items(id, 1);
+	await delay(4000);
+	expect(scene.standin.messages).toHaveLength(2);
+	scene.standin.streams[0].drop();
+	expect(await scene.reports(id, 1)).toMatchObject([
+		{ message: expect.stringMatching(/disconnected/) },
+	]);
+});
+
 test('a killed worker stops nothing else, and the matches that it held are reported by id', async () => {
 	const id = await listen();
 	scene.standin.settings.latencyMs = 500;

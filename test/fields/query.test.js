@@ -31,6 +31,7 @@ test.each([
 		'MATCH DISTANCE([1, 0.5, 0, 0])',
 		built('', [{ rule: 'any', kind: 'vector', vector: '1, .5, 0, 0' }], TINY),
 	],
+	['MATCH DISTANCE("refund, late, 2026")', built('={{ ["refund", " late", "", 2026] }}')],
 	['MATCH DISTANCE("a") WINDOW 24h', built('a', [], { window: ' 24 Hours' })],
 	[`MATCH DISTANCE("x') OR DISTANCE('y / z")`, built('x") OR DISTANCE("y \\\nz')],
 ])('Search and the trigger both build %s, and it is accepted', async (query, parameters) => {
@@ -46,6 +47,15 @@ test('"about refunds but not shipping" lets only such messages through', async (
 	);
 	await until(() => trigger.ran.length);
 	expect(trigger.ran).toEqual([ids[2]]);
+});
+
+test.each([
+	[1, 'AND NOT CONTRAST'],
+	[1.1, 'AND CONTRAST'],
+])('in version %d, Like This, Unlike That starts as %s', async (typeVersion, start) => {
+	const rows = [{ kind: 'contrast', attract: ['b'], repel: ['c'] }, { topic: 'd' }];
+	await scene.search(built('a', rows), { typeVersion });
+	expect(scene.standin.log[0].body.query).toMatch(new RegExp(`"a"\\) ${start}.* AND NOT DISTANCE`));
 });
 
 test('TOP is offered by Search alone', async () => {

@@ -166,7 +166,6 @@ describe('is refused by field and cause, with nothing sent', () => {
 			['Metadata "a" is given twice', rows(['a', '1'], ['a ', '2'])],
 			['The name of metadata value "1" is empty', rows(['', '1'])],
 			['Metadata (JSON) is not a JSON object', json("{'a': 1}")],
-			['Metadata Fields names "autor"', { metadataMode: 'inputFields', metadataFields: 'autor' }],
 			['Idempotency Key is 260 bytes', { options: { idempotencyKey: '🙂'.repeat(65) } }],
 			['Idempotency Key holds a newline', { options: { idempotencyKey: 'a\nb' } }],
 			['Concurrency is 0', { options: { concurrency: 0 } }],
@@ -212,7 +211,7 @@ describe('on request, is made to fit', () => {
 		expect(error).toBeUndefined();
 		items.forEach(({ value }, item) => {
 			const stored = scene.standin.messages[item].metadata ?? {};
-			const changed = Object.keys(value).filter((name) => stored[name] !== value[name]);
+			const changed = Object.keys(value).filter((name) => stored[name] !== value[name].trim());
 			const named = (output[item].metadata_changes ?? []).map((change) =>
 				parseInt(change.slice(1)),
 			);

@@ -14,11 +14,6 @@ function example(name, url) {
 	return JSON.parse(json.replace(/https:\/\/\w+\.example\.com/g, url));
 }
 
-const FEED = `<rss version="2.0"><channel><title>News</title><item>
-	<title>${'A long headline about refunds '.repeat(10)}</title>
-	<link>https://example.com/1</link><description>Refunds now take a day.</description>
-	<pubDate>Mon, 02 Mar 2026 10:00:00 GMT</pubDate></item></channel></rss>`;
-
 /**
  * A chat model with OpenAI's API that follows a script: it reads the user's words as lines of
  * `TOOL: ARGUMENT`, makes those calls one by one, and answers with the last result.
@@ -35,11 +30,11 @@ function chatCompletion({ messages, tools }) {
 	return { role: 'assistant', content: null, tool_calls };
 }
 
-/** What the examples talk to besides Semantik, on loopback: a feed, a team chat, a chat model. */
+/** What the examples talk to besides Semantik, on loopback: files, a team chat, a chat model. */
 async function startNeighbours() {
-	const neighbours = { posts: [], prompts: [] };
+	const neighbours = { posts: [], prompts: [], files: {} };
 	const server = http.createServer(async (request, response) => {
-		if (request.method === 'GET') return response.end(FEED);
+		if (request.method === 'GET') return response.end(neighbours.files[request.url.slice(1)]);
 		const body = JSON.parse(await text(request));
 		response.setHeader('content-type', 'application/json');
 		if (!request.url.endsWith('/chat/completions')) {

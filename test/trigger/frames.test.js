@@ -50,6 +50,9 @@ test('in a group only the best member runs, and has its lead', async () => {
 	expect([refunds.items, late.items]).toMatchObject(
 		ids.map((message_id) => [{ message_id, lead: expect.closeTo(0.25) }]),
 	);
+	scene.standin.publish('late');
+	await until(() => late.ran.length === 2);
+	expect(late.items[1]).not.toHaveProperty('lead');
 });
 
 test('missed is reported at a bounded rate with its whole count, and the stream goes on', async () => {

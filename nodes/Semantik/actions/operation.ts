@@ -15,16 +15,22 @@ export interface Run {
 	context: IExecuteFunctions;
 	items: INodeExecutionData[];
 	parameters: Parameters;
+	/** An AI agent called the node. */
+	asTool: boolean;
 	client: Client;
 	clock: Clock;
 	/** Aborts when the execution is cancelled or an item has failed it. */
 	signal: AbortSignal;
 	target(item: number): Target;
+	/** Makes a request, unless those to the same target keep failing. */
+	guard<T>(target: Target | undefined, send: () => Promise<T>): Promise<T>;
 	/** Shows a warning above the node's output, once however often it is given. */
-	warn(message: string): void;
+	warn(message: string, type?: 'info' | 'warning'): void;
 }
 
 export interface ItemRunner {
+	/** Throws for an item that `run` would refuse. Unless the node continues on fail, all are checked first. */
+	check?(item: number): void;
 	run(item: number): Promise<IDataObject[]>;
 	/** A second pass over each item that ran, once all have. It may add to `output`. */
 	finish?(item: number, output: IDataObject[]): Promise<void>;

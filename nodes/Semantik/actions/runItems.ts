@@ -1,47 +1,44 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
 import { clientFor } from '../api/accounts';
-import type { Target } from '../api/client';
-import { sleep, type Clock } from '../api/clock';
+import type { Clock } from '../api/clock';
 import { stoppedError } from '../api/errors';
 import { readCredentialType } from '../fields/connection';
 import { readOwnTarget, targetOptions } from '../fields/target';
 import { readConnection } from '../host/connection';
 import { toNodeError } from '../host/nodeError';
 import { Parameters } from '../host/parameters';
-import { errorText, explain } from '../host/problem';
+import { errorText, explain, inOneMessage } from '../host/problem';
 import { toTarget } from '../host/target';
+import { Breaker } from './breaker';
+import { forEachItem, type Loop } from './forEachItem';
 import { chosenOperation } from './menu';
-import { CONCURRENCY, type ItemRunner } from './operation';
+import { CONCURRENCY, type ItemRunner, type Run } from './operation';
+import { INCLUDE_INPUT, itemList, withInput } from './output';
 
 const TARGET_PATHS = targetOptions.map(({ path }) => path);
+/** An error lists every item that is refused, and gives the cause for this many. */
+const CAUSES_LISTED = 10;
+const MOST_HINTS = 20;
 
-/** Expressions are evaluated synchronously, so the rest of n8n gets a turn this often. */
-const LONGEST_TURN_MS = 25;
+type Failure = { error: unknown; item?: number };
 
-/** Runs `work` for each index in order, `concurrency` at a time, until `signal` aborts. */
-async function forEachItem(
-	count: number,
-	concurrency: number,
-	{ clock, signal }: { clock: Clock; signal: AbortSignal },
-	work: (item: number) => Promise<void>,
-): Promise<void> {
-	let next = 0;
-	let turnEndsAt = clock.now() + LONGEST_TURN_MS;
-	let pause: Promise<void> | undefined;
-	const worker = async (): Promise<void> => {
-		while (next < count && !signal.aborted) {
-			if (clock.now() < turnEndsAt) {
-				await work(next++);
-				continue;
-			}
-			await (pause ??= sleep(clock, 0, signal).then(() => {
-				pause = undefined;
-				turnEndsAt = clock.now() + LONGEST_TURN_MS;
-			}));
+/** Checks every item, and gives one failure for all that are refused. */
+async function checkAll(loop: Loop, check: (item: number) => void): Promise<Failure | undefined> {
+	const refused: Array<Required<Failure>> = [];
+	await forEachItem({ ...loop, concurrency: 1 }, (item) => {
+		try {
+			check(item);
+		} catch (error) {
+			refused.push({ item, error: refused.length < CAUSES_LISTED ? error : undefined });
 		}
-	};
-	await Promise.all(Array.from({ length: Math.min(concurrency, count) }, worker));
+	});
+	if (refused.length < 2) return refused[0];
+	const causes = refused
+		.slice(1, CAUSES_LISTED)
+		.map(({ item, error }) => `Item ${item}: ${explain(error, 'action').message}.`);
+	const all = `Refused: ${itemList(refused.map(({ item }) => item))}.`;
+	return { item: refused[0].item, error: explain(refused[0].error, 'action', all, ...causes) };
 }
 
 /** The loop that every operation shares: bounded concurrency, input order, Continue On Fail. */
@@ -51,6 +48,8 @@ export async function runItems(
 ): Promise<INodeExecutionData[]> {
 	const node = context.getNode();
 	const items = context.getInputData();
+	const continues = context.continueOnFail();
+	const asTool = node.type.endsWith('Tool');
 	const parameters = new Parameters(
 		node,
 		(path, item) => context.getNodeParameter(path, item),
@@ -61,66 +60,98 @@ export async function runItems(
 	const life = childController(context.getExecutionCancelSignal());
 	const starting = childController(life.signal);
 	const outputs = new Array<IDataObject[]>(items.length);
+	const keepsInput = new Array<boolean>(items.length);
 	const failed = new Set<number>();
-	const warnings = new Set<string>();
-	let failure: { error: unknown; item?: number } | undefined;
+	const hints = new Map<string, 'info' | 'warning'>();
+	let failure: Failure | undefined;
 	let runner: ItemRunner | undefined;
 
+	const warn: Run['warn'] = (message, type = 'warning') => {
+		if (hints.size < MOST_HINTS) hints.set(message, type);
+	};
 	const fail = (error: unknown, item: number): void => {
 		failed.add(item);
-		// n8n routes an item to the error output only if `error` is all that it holds.
 		outputs[item] = [{ error: errorText(error, 'action') }];
-		if (context.continueOnFail()) return;
+		// n8n routes an item to the error output only if `error` is all that it holds, and adds the input there.
+		keepsInput[item] &&= node.onError !== 'continueErrorOutput';
+		if (continues) return;
 		failure ??= { error, item };
 		starting.abort();
 	};
 	try {
 		const operation = chosenOperation(parameters);
-		const { account, egress, defaults } = await readConnection(
+		const { defaults, ...connection } = await readConnection(
 			context,
 			readCredentialType(parameters),
 		);
-		const target = (item: number): Target =>
-			parameters.once(defaults, TARGET_PATHS, () =>
-				toTarget(defaults, readOwnTarget(parameters, item)),
-			);
 		const { signal } = starting;
-		const client = clientFor({ account, egress, clock, signal, cut: life.signal });
-		const warn = (message: string): void => void warnings.add(message);
-		const concurrency = CONCURRENCY.read(parameters);
-		runner = operation.start({ context, items, parameters, client, clock, signal, target, warn });
-		const { run, finish } = runner;
-		await forEachItem(items.length, concurrency, { clock, signal }, async (item) => {
+		const breaker = new Breaker(clock);
+		runner = operation.start({
+			context,
+			items,
+			parameters,
+			asTool,
+			clock,
+			signal,
+			warn,
+			client: clientFor({ ...connection, clock, signal, cut: life.signal }),
+			target: (item) =>
+				parameters.once(defaults, TARGET_PATHS, () =>
+					toTarget(defaults, readOwnTarget(parameters, item)),
+				),
+			guard: async (target, send) =>
+				await (continues
+					? breaker.guard(`${target?.namespace} ${target?.model} ${target?.dimensions}`, send)
+					: send()),
+		});
+		const { check, run, finish } = runner;
+		const loop = { count: items.length, concurrency: CONCURRENCY.read(parameters), clock, signal };
+		const readKeep = (item: number): boolean =>
+			(keepsInput[item] ??= INCLUDE_INPUT.read(parameters, item));
+		if (check && !continues)
+			failure = await checkAll(loop, (item) => (readKeep(item), check(item)));
+		if (failure) starting.abort();
+		await forEachItem(loop, async (item) => {
 			try {
+				readKeep(item);
 				outputs[item] = await run(item);
 			} catch (error) {
 				fail(error, item);
 			}
 		});
-		if (finish) {
-			await forEachItem(items.length, concurrency, { clock, signal }, async (item) => {
-				if (!failed.has(item)) await finish(item, outputs[item]);
-			});
-		}
+		if (finish)
+			await forEachItem(loop, (item) =>
+				failed.has(item) ? undefined : finish(item, outputs[item]),
+			);
 		if (life.signal.aborted) failure = { error: stoppedError() };
 	} catch (error) {
 		// Thrown from here with Continue On Fail, n8n would pass the input on as if it had succeeded.
-		if (context.continueOnFail()) items.forEach((_, item) => fail(error, item));
+		if (continues) items.forEach((_, item) => fail(error, item));
 		else failure = { error };
-	} finally {
-		life.abort();
 	}
+	const cancelled = life.signal.aborted;
+	life.abort();
 
 	if (failure) {
-		throw toNodeError(
-			node,
-			explain(failure.error, 'action', runner?.progress?.() ?? ''),
-			failure.item,
-		);
+		const progress = runner?.progress?.() ?? '';
+		if (cancelled && progress) {
+			// After Stop, n8n shows no error of the node.
+			context.logger.warn(
+				`Semantik node "${node.name}" was stopped in execution ${context.getExecutionId()}. ${progress}`,
+			);
+		}
+		const problem = explain(failure.error, 'action', progress);
+		// An agent's model is given only the message.
+		throw toNodeError(node, asTool ? inOneMessage(problem) : problem, failure.item);
 	}
 	if (failed.size === 0) runner?.succeeded?.();
-	for (const message of warnings) {
-		context.addExecutionHints({ message, type: 'warning', location: 'outputPane' });
-	}
-	return outputs.flatMap((output, item) => output.map((json) => ({ json, pairedItem: { item } })));
+	const result = outputs.flatMap((output, item) =>
+		output.map((json) => ({
+			...(keepsInput[item] ? withInput(items[item], json, warn) : { json }),
+			pairedItem: { item },
+		})),
+	);
+	for (const [message, type] of hints)
+		context.addExecutionHints({ message, type, location: 'outputPane' });
+	return result;
 }

@@ -1,13 +1,20 @@
 import type { IDataObject } from 'n8n-workflow';
+import type { SearchResult } from '../api/client';
 import { LIMITS } from '../api/limits';
 import { limitOf } from '../api/semql';
 import { CONDITIONS_WITH_TOP } from '../fields/conditions';
-import { requiredField } from '../fields/field';
+import { choiceField, requiredField, switchOption } from '../fields/field';
 import { optionsPart } from '../fields/form';
+import { METADATA_FILTER, readMetadataFilter } from '../fields/metadataFilter';
 import { queryFields, queryOptions, readQuery, scoresEnough, TIME_WINDOW } from '../fields/query';
 import { targetOptions } from '../fields/target';
+import { cutToBytes } from '../host/cutText';
 import { toNumber } from '../host/values';
 import { CONCURRENCY, type Operation, type Run } from './operation';
+import { INCLUDE_INPUT } from './output';
+
+/** From version 1.1, what an agent's model is given: each result costs it tokens at every later turn. */
+const FOR_A_MODEL = { results: 5, contentBytes: 2000 };
 
 const LIMIT = requiredField(
 	{
@@ -20,52 +27,122 @@ const LIMIT = requiredField(
 		hint: 'Semantik gives at most 1,000, and has no next page',
 	},
 	(value, label) => toNumber(value, label, { min: 1, max: Infinity, whole: true }),
-);
+).from(1.1, [
+	{ displayOptions: { hide: { '@tool': [true] } } },
+	{ displayOptions: { show: { '@tool': [true] } }, default: FOR_A_MODEL.results },
+]);
+
+const OUTPUT = choiceField({
+	displayName: 'Output',
+	name: 'output',
+	type: 'options',
+	noDataExpression: true,
+	default: 'results',
+	options: [
+		{
+			name: 'One Item per Result',
+			value: 'results',
+			description: 'An input with no result gives no item',
+		},
+		{
+			name: 'One Item per Input',
+			value: 'perInput',
+			description: 'With "found" true or false, and the list of "results"',
+		},
+	],
+});
+
+const CUT_ABOUT = switchOption({
+	displayName: 'Cut Long About',
+	name: 'cutAbout',
+	type: 'boolean',
+	default: true,
+	description:
+		'Whether to search with the start of a text that is over the 4 KB of a query, and not fail',
+	displayOptions: { show: { '/queryMode': ['simple'] } },
+});
 
 const PAGE_WARNINGS = {
 	truncated:
 		'Semantik cut the results to stay under 8 MiB, so more messages match. Narrow the query.',
-	clamped: `Semantik gives at most ${LIMITS.results} results (${LIMITS.resultsWithVectors} with vectors), fewer than Limit asks for. More may match: narrow the query.`,
+	clamped: `Semantik gives at most ${LIMITS.results} results (${LIMITS.resultsWithVectors} with vectors), fewer than Limit or Metadata Filter needs. More may match: narrow the query.`,
 	full: 'The results fill the limit, so more messages may match. Raise Limit, or narrow the query.',
 };
+const INDEX_LAG = 'A message becomes searchable some seconds after it is published.';
+
+type Page = keyof typeof PAGE_WARNINGS | 'complete';
+
+function resultOf(
+	{ parameters, asTool }: Run,
+	result: SearchResult,
+	namespace: string,
+): IDataObject {
+	const { message_id = null, score = null, vector } = result;
+	const [content, metadata] = [result.content ?? '', result.metadata ?? {}];
+	const rest = { metadata, namespace: result.namespace ?? namespace, ...(vector && { vector }) };
+	// The order of the fields is that of the columns, in the editor and in a sheet.
+	if (parameters.version < 1.1) return { message_id, score, content, ...rest };
+	const shown = asTool ? cutToBytes(content, FOR_A_MODEL.contentBytes) : content;
+	return {
+		content: shown,
+		...(shown !== content && { content_cut: true }),
+		score,
+		message_id,
+		...rest,
+	};
+}
 
 async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 	const { parameters, client } = run;
 	const target = run.target(item);
-	const query = readQuery(parameters, target.dimensions, item);
+	const query = readQuery(parameters, target, item, CUT_ABOUT.read(parameters, item));
+	const filter = readMetadataFilter(parameters, item);
 	// The service would let the form's limit overrule a LIMIT that the user wrote.
 	const wanted = Math.min(LIMIT.read(parameters, item), limitOf(query.semql) ?? Infinity);
-	const limit = Math.min(wanted, query.includeVector ? LIMITS.resultsWithVectors : LIMITS.results);
-	const { results, truncated } = await client
-		.search({
-			...target,
-			query: query.semql,
-			limit,
-			include_vector: query.includeVector || undefined,
-		})
-		.catch(async (error: unknown) => {
-			throw query.handWritten ? await client.locateFault(error, query.semql) : error;
-		});
+	const largest = query.includeVector ? LIMITS.resultsWithVectors : LIMITS.results;
+	const limit = filter ? largest : Math.min(wanted, largest);
+	const request = {
+		...target,
+		query: query.semql,
+		limit,
+		include_vector: query.includeVector || undefined,
+	};
+	const { results, truncated } = await run.guard(
+		target,
+		async () =>
+			await client.search(request).catch(async (error: unknown) => {
+				throw query.handWritten ? await client.locateFault(error, query.semql) : error;
+			}),
+	);
 
-	const kept = results.filter(({ score }) => scoresEnough(query, score));
-	let page: keyof typeof PAGE_WARNINGS | 'complete' = 'complete';
+	const strong = results.filter(({ score }) => scoresEnough(query, score));
+	const kept = filter ? strong.filter(({ metadata }) => filter(metadata)) : strong;
 	// Results are ranked, so once one is below Minimum Score, all that were not sent are too.
-	if (kept.length === results.length) {
-		if (truncated) page = 'truncated';
-		else if (results.length >= limit) page = wanted > limit ? 'clamped' : 'full';
-	}
-	if (page !== 'complete') run.warn(PAGE_WARNINGS[page]);
+	const moreUnsent = strong.length === results.length && (truncated || results.length >= limit);
+	let page: Page = 'complete';
+	if (moreUnsent) page = truncated ? 'truncated' : kept.length < wanted ? 'clamped' : 'full';
+	if (kept.length > wanted) page = 'full';
+	// Whoever asks for the one best result knows that there may be others.
+	if (page !== 'complete' && !(page === 'full' && wanted === 1)) run.warn(PAGE_WARNINGS[page]);
+	if (kept.length === 0) run.warn(`A search found nothing. ${INDEX_LAG}`, 'info');
+	if (query.aboutCut) run.warn('About was cut to fit into a query: see "about_cut".');
 
-	return kept.map((result) => ({
-		message_id: result.message_id ?? null,
-		score: result.score ?? null,
-		content: result.content ?? '',
-		metadata: result.metadata ?? {},
-		namespace: result.namespace ?? target.namespace,
-		...(result.vector && { vector: result.vector }),
+	const found = kept.slice(0, wanted).map((result) => resultOf(run, result, target.namespace));
+	const notes = {
 		page,
+		...(query.aboutCut && { about_cut: true }),
 		...(query.includeQuery && { query: query.semql }),
-	}));
+	};
+	if (OUTPUT.read(parameters) === 'perInput')
+		return [{ found: found.length > 0, results: found, ...notes }];
+	if (found.length === 0 && run.asTool && parameters.version >= 1.1) {
+		const more =
+			page === 'complete'
+				? INDEX_LAG
+				: 'Not all stored messages could be checked: use more specific words.';
+		return [{ found: false, message: `No matches. ${more}` }];
+	}
+	return found.map((result) => ({ ...result, ...notes }));
 }
 
 export const search: Operation = {
@@ -80,7 +157,16 @@ export const search: Operation = {
 	form: [
 		...queryFields(CONDITIONS_WITH_TOP),
 		LIMIT,
-		optionsPart([...queryOptions, TIME_WINDOW, ...targetOptions, CONCURRENCY]),
+		OUTPUT,
+		optionsPart([
+			...queryOptions,
+			TIME_WINDOW,
+			CUT_ABOUT,
+			METADATA_FILTER,
+			INCLUDE_INPUT,
+			...targetOptions,
+			CONCURRENCY,
+		]),
 	],
 	start: (run) => ({ run: async (item) => await searchItem(run, item) }),
 };

@@ -3,7 +3,7 @@ import { LIMITS } from '../api/limits';
 import type { Anchor, Clause, Conditions } from '../api/semql';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
-import { gaveNothing, isBlank, toText } from '../host/values';
+import { gaveNothing, isBlank, numberOf, toText } from '../host/values';
 import { toVector } from '../host/vector';
 import { anyField, choiceField, optionalNumber, type Field } from './field';
 import type { FormPart } from './form';
@@ -31,7 +31,11 @@ const RULE = choiceField({
 		{ name: 'And Also', value: 'all', description: 'Messages must meet this as well' },
 		{ name: 'Or', value: 'any', description: 'Messages may meet this in place of About' },
 	],
-});
+}).from(1.1, [
+	{ displayOptions: { hide: { kind: ['contrast'] } } },
+	// Under But Not, "like this" would leave out what is like this.
+	{ displayOptions: { show: { kind: ['contrast'] } }, default: 'all' },
+]);
 
 const KIND = choiceField({
 	displayName: 'Kind',
@@ -135,9 +139,21 @@ export const CONDITIONS = conditionRows();
 /** A subscription refuses `TOP`, so only Search shows these. They are read in the same way. */
 export const CONDITIONS_WITH_TOP = conditionRows(TOP);
 
-/** A list is a vector. Anything else is one piece of text, whatever it holds. */
-export const toAnchor = (value: unknown, dimensions: number, label: string): Anchor =>
-	Array.isArray(value) ? toVector(value, dimensions, label) : toText(value, label).trim();
+/** Has a word, and no fraction: one bad cell does not make a vector into tags. */
+const isTags = (list: unknown[]): boolean =>
+	list.some((cell) => typeof cell === 'string' && !isBlank(cell) && Number.isNaN(numberOf(cell))) &&
+	!list.some((cell) => Math.abs(numberOf(cell) % 1) > 0);
+
+/** A list of numbers is a vector. Anything else is one piece of text, whatever it holds. */
+export function toAnchor(value: unknown, dimensions: number, label: string): Anchor {
+	if (!Array.isArray(value)) return toText(value, label).trim();
+	if (value.length === 0) throw gaveNothing(label);
+	if (!isTags(value)) return toVector(value, dimensions, label);
+	return value
+		.filter((tag) => !isBlank(tag))
+		.map((tag) => toText(tag, `A tag in ${label}`).trim())
+		.join(', ');
+}
 
 /** Nothing for a row that was added and left empty. */
 function readClause(

@@ -15,6 +15,7 @@ interface Declaration<T> {
 	at(version: number): INodeProperties[];
 	path: string;
 	label: string;
+	code?: boolean;
 }
 
 /** A parameter, declared once: its form entry, where it is saved, its default and its reader. */
@@ -33,10 +34,10 @@ export class Field<T> implements FormPart {
 
 	/** A field left blank is not set. An expression that gives nothing is a mistake, not a default. */
 	read(parameters: Parameters, item = 0): T {
-		const { parse, unset, path, label } = this.declared;
+		const { parse, unset, path, label, code } = this.declared;
 		return parameters.once(this, path, () => {
 			const value = parameters.get(path, item);
-			if (parameters.gaveNothing(path, value)) throw gaveNothing(label);
+			if (parameters.gaveNothing(path, value, code)) throw gaveNothing(label);
 			return isBlank(value) ? unset(this.at(parameters.version)[0], label) : parse(value, label);
 		});
 	}
@@ -44,6 +45,16 @@ export class Field<T> implements FormPart {
 	/** The value as n8n gives it, for a field in which nothing has a meaning of its own. */
 	raw(parameters: Parameters, item: number): unknown {
 		return parameters.get(this.path, item);
+	}
+
+	/** Whether it is in the saved node at all, as an option is once it is added. */
+	isSet(parameters: Parameters): boolean {
+		return parameters.isSet(this.path);
+	}
+
+	/** For SemQL or JSON, in which expressions that give nothing may well leave something whole. */
+	asCode(): Field<T> {
+		return new Field({ ...this.declared, code: true });
 	}
 
 	inOptions(): Field<T> {

@@ -1,6 +1,9 @@
 import type { INodeProperties } from 'n8n-workflow';
+import type { Target } from '../api/client';
 import { isObject } from '../api/json';
+import { LIMITS } from '../api/limits';
 import { writeQuery } from '../api/semql';
+import { cutToBytes } from '../host/cutText';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { toDuration, toNumber, toText } from '../host/values';
@@ -14,7 +17,7 @@ import {
 	type Field,
 } from './field';
 import type { FormPart } from './form';
-import { checkLimits } from './queryLimits';
+import { checkLimits, textBytes } from './queryLimits';
 
 export const semqlField = (changes: Partial<INodeProperties>): Field<string> =>
 	requiredField(
@@ -32,7 +35,7 @@ export const semqlField = (changes: Partial<INodeProperties>): Field<string> =>
 		},
 		// The start is kept, so that lint's line and column are those of the form.
 		(value, label) => (isObject(value) ? JSON.stringify(value) : toText(value, label).trimEnd()),
-	);
+	).asCode();
 
 const MODE = choiceField({
 	displayName: 'Query Mode',
@@ -108,6 +111,8 @@ export interface Query {
 	semql: string;
 	/** The user wrote the SemQL, so a refusal is worth a call to lint. */
 	handWritten: boolean;
+	/** About was too long, and only its start is in the query. */
+	aboutCut: boolean;
 	includeQuery: boolean;
 	includeVector: boolean;
 	minScore: number;
@@ -117,11 +122,23 @@ export interface Query {
 export const scoresEnough = ({ minScore }: Query, score: number | undefined): boolean =>
 	typeof score !== 'number' || score >= minScore;
 
-function buildSemql(parameters: Parameters, dimensions: number, item: number): string {
+function buildSemql(
+	parameters: Parameters,
+	{ namespace, dimensions }: Target,
+	item: number,
+	cuts: boolean,
+): Pick<Query, 'semql' | 'aboutCut'> {
 	const about = ABOUT.read(parameters, item);
 	const conditions = readConditions(parameters, dimensions, item);
+	let aboutCut = false;
 	if (about !== undefined) {
-		conditions.any.unshift({ kind: 'distance', anchor: toAnchor(about, dimensions, ABOUT.label) });
+		const whole = toAnchor(about, dimensions, ABOUT.label);
+		// The service may count the namespace's name towards the same limit.
+		const room = LIMITS.query.textBytes - textBytes(conditions) - namespace.length;
+		const anchor =
+			(cuts && typeof whole === 'string' && room > 0 && cutToBytes(whole, room)) || whole;
+		aboutCut = anchor !== whole;
+		conditions.any.unshift({ kind: 'distance', anchor });
 	}
 	if (conditions.any.length + conditions.all.length === 0) {
 		throw new Problem(
@@ -130,13 +147,22 @@ function buildSemql(parameters: Parameters, dimensions: number, item: number): s
 		);
 	}
 	checkLimits(conditions);
-	return writeQuery({ ...conditions, window: TIME_WINDOW.read(parameters, item)?.text });
+	const window = TIME_WINDOW.read(parameters, item)?.text;
+	return { semql: writeQuery({ ...conditions, window }), aboutCut };
 }
 
-export function readQuery(parameters: Parameters, dimensions: number, item: number): Query {
+/** `cutsAbout`: an About that is too long is cut, and not refused. */
+export function readQuery(
+	parameters: Parameters,
+	target: Target,
+	item: number,
+	cutsAbout = false,
+): Query {
 	const handWritten = MODE.read(parameters) === 'semql';
 	return {
-		semql: handWritten ? SEMQL.read(parameters, item) : buildSemql(parameters, dimensions, item),
+		...(handWritten
+			? { semql: SEMQL.read(parameters, item), aboutCut: false }
+			: buildSemql(parameters, target, item, cutsAbout)),
 		handWritten,
 		includeQuery: INCLUDE_QUERY.read(parameters, item),
 		includeVector: INCLUDE_VECTOR.read(parameters, item),

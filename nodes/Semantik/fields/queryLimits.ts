@@ -7,14 +7,24 @@ function anchorsOf(clause: Clause): Anchor[] {
 	return clause.kind === 'direction' ? clause.toward : [...clause.attract, ...clause.repel];
 }
 
-export function checkLimits({ any, all, none }: Conditions): void {
-	const anchors = [...any, ...all, ...none].flatMap(anchorsOf);
-	const texts = anchors.filter((anchor) => typeof anchor === 'string');
+const anchorsIn = ({ any, all, none }: Conditions): Anchor[] =>
+	[...any, ...all, ...none].flatMap(anchorsOf);
+
+export const textBytes = (conditions: Conditions): number =>
+	Buffer.byteLength(
+		anchorsIn(conditions)
+			.filter((anchor) => typeof anchor === 'string')
+			.join(''),
+	);
+
+export function checkLimits(conditions: Conditions): void {
+	const { any, all, none } = conditions;
+	const anchors = anchorsIn(conditions);
 	const vectors = anchors.filter((anchor) => typeof anchor !== 'string');
 	const { query } = LIMITS;
 	const amounts: Array<[number, number, string]> = [
 		[anchors.length, query.anchors, 'topics and vectors'],
-		[Buffer.byteLength(texts.join('')), query.textBytes, 'bytes of text'],
+		[textBytes(conditions), query.textBytes, 'bytes of text'],
 		[vectors.reduce((sum, { length }) => sum + length, 0), query.floats, 'vector numbers'],
 		[any.length, query.operands, 'alternatives ("Or")'],
 		[Math.min(any.length, 1) + all.length + none.length, query.operands, 'required parts'],
@@ -23,7 +33,9 @@ export function checkLimits({ any, all, none }: Conditions): void {
 		if (amount > limit) {
 			throw new Problem(
 				`About and Conditions hold ${amount} ${what}; Semantik allows ${limit}`,
-				'Shorten the text, or remove some conditions.',
+				what === 'bytes of text'
+					? 'Shorten the text. Search can do that with the option Cut Long About.'
+					: 'Remove some conditions.',
 			);
 		}
 	}

@@ -11,11 +11,15 @@ const holdsExpression = (value: unknown): boolean =>
 const DRAGGED =
 	/^=\{\{ *\$json((?:\.[a-z_]\w*|\[(?:0|[1-9]\d*|'[^'\\{}]*'|"[^"\\{}]*")\])+) *\}\}$/i;
 
+const withoutSpace = (text: string): string => text.replace(/\s+/g, '');
+
 interface Known {
 	expression: boolean;
 	value?: unknown;
 	/** The steps to the input field, if the expression does no more than name one. */
 	steps?: string[];
+	/** The text around its expressions, without white space. */
+	around?: string;
 }
 
 /**
@@ -50,9 +54,23 @@ export class Parameters {
 		return this.lookUp(path).expression;
 	}
 
-	/** Whether `value` came from an expression that found nothing. */
-	gaveNothing(path: string, value: unknown): boolean {
-		return this.isExpression(path) && isBlank(value);
+	/**
+	 * Whether `value` came from an expression that found nothing. From version 1.1 that takes in text
+	 * around expressions that all found nothing, unless the field holds `code`.
+	 */
+	gaveNothing(path: string, value: unknown, code = false): boolean {
+		if (!this.isExpression(path)) return false;
+		return isBlank(value) || (this.version >= 1.1 && !code && this.isBareTemplate(path, value));
+	}
+
+	/** Whether `value` is no more than the text that stands around the expressions of `path`. */
+	isBareTemplate(path: string, value: unknown): boolean {
+		const { around } = this.lookUp(path);
+		return !!around && typeof value === 'string' && withoutSpace(value) === around;
+	}
+
+	isSet(path: string): boolean {
+		return this.saved(path) !== undefined;
 	}
 
 	/** The number of rows in a list parameter. */
@@ -90,6 +108,8 @@ export class Parameters {
 			const dragged = typeof saved === 'string' ? DRAGGED.exec(saved)?.[1] : undefined;
 			const value = constant ? this.evaluate(path, 0) : undefined;
 			entry = { expression, value, steps: dragged ? stepsOf(dragged) : undefined };
+			if (expression && typeof saved === 'string')
+				entry.around = withoutSpace(saved.slice(1).replace(/\{\{.*?\}\}/gs, ''));
 			this.known.set(path, entry);
 		}
 		return entry;

@@ -8,7 +8,7 @@ export const isBlank = (value: unknown): boolean =>
 export const gaveNothing = (label: string): Problem =>
 	new Problem(
 		`The expression in ${label} gave nothing`,
-		'Check that this item has the field that the expression names, or filter such items out first.',
+		'Check that this item has the fields that it names, spelled in the same way, or filter such items out first.',
 	);
 
 /** Text for a string, a number, a boolean or a date; nothing for a list or an object. */

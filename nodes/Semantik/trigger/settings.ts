@@ -73,7 +73,7 @@ export async function readSettings(
 		rereadConnection,
 		ownTarget,
 		target,
-		query: readQuery(parameters, target.dimensions, 0),
+		query: readQuery(parameters, target, 0),
 		group: form.GROUP.read(parameters),
 		reopen,
 		catchUp,

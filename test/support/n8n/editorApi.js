@@ -108,20 +108,33 @@ class EditorApi {
 		return { ...summary, ...parse(data)?.resultData };
 	}
 
-	async list(workflowId, status, limit) {
+	async list(workflowId, status, limit, lastId) {
 		const filter = encodeURIComponent(JSON.stringify({ workflowId, status: [status] }));
-		return await this.api('GET', `/executions?filter=${filter}&limit=${limit}`);
+		return await this.api(
+			'GET',
+			`/executions?filter=${filter}&limit=${limit}${lastId ? `&lastId=${lastId}` : ''}`,
+		);
 	}
 
 	async count(workflowId, status) {
 		return (await this.list(workflowId, status, 1)).count;
 	}
 
+	/** Oldest first. */
+	async executionIds(workflowId, status) {
+		const ids = [];
+		for (let more = true; more;) {
+			const { results } = await this.list(workflowId, status, 100, ids.at(-1));
+			ids.push(...results.map(({ id }) => id).sort((a, b) => b - a));
+			more = results.length === 100;
+		}
+		return ids.reverse();
+	}
+
 	/** Waits for at least `count` executions with this status, and returns all, oldest first. */
 	async executions(workflowId, status, count = 0) {
 		await until(async () => (await this.count(workflowId, status)) >= count, SLOW);
-		const { results } = await this.list(workflowId, status, 100);
-		const ids = results.map(({ id }) => id).sort((a, b) => a - b);
+		const ids = await this.executionIds(workflowId, status);
 		return await Promise.all(ids.map((id) => this.execution(id)));
 	}
 }

@@ -9,12 +9,12 @@ const root = path.resolve(__dirname, '../../..');
 const tempDir = (name) => fs.mkdtempSync(path.join(os.tmpdir(), `semantik-${name}-`));
 
 /** Packs `dist` as it is, into `dir`. Returns the tarball's path and the files in it. */
-async function pack(dir) {
+async function pack(dir, cwd = root) {
 	// npm 10 runs `prepare` in spite of --ignore-scripts, and its output comes before the JSON.
 	const output = await run(
 		'npm',
 		['pack', '--json', '--ignore-scripts', '--pack-destination', dir],
-		{ cwd: root },
+		{ cwd },
 	);
 	const [{ filename, files }] = JSON.parse(output.slice(output.search(/^\[$/m)));
 	return { tarball: path.join(dir, filename), files: files.map((file) => file.path) };

@@ -27,9 +27,9 @@ function useN8n(options = () => ({})) {
 			scene.n8n.isOld ? scene.n8n.createWorkflow(definition) : scene.publish(definition),
 
 		/** Publishes a trigger with `steps` after it, and waits for its stream. */
-		async listen(parameters, { steps = [DONE], settings } = {}) {
+		async listen(parameters, { steps = [DONE], settings, typeVersion = 1 } = {}) {
 			const before = scene.standin.streams.length;
-			const start = trigger({ about: 'refund', ...parameters });
+			const start = trigger({ about: 'refund', ...parameters }, { typeVersion });
 			const id = await scene.publish({ ...chain(start, ...steps), settings });
 			await scene.streams(before + 1);
 			return id;
@@ -39,6 +39,26 @@ function useN8n(options = () => ({})) {
 		async items(id, count, name = 'Done') {
 			const executions = await scene.n8n.executions(id, 'success', count);
 			return executions.flatMap(({ runData }) => outputOf(runData, name));
+		},
+
+		/** The ids that `Done` got, once there are `wanted` of them or `wanted(ids)` holds. */
+		async ran(id, wanted) {
+			const known = new Map();
+			const enough = async () => {
+				for (const execution of await scene.n8n.executionIds(id, 'success')) {
+					const items =
+						known.get(execution) ?? outputOf((await scene.n8n.finished(execution)).runData, 'Done');
+					known.set(execution, items);
+				}
+				const ids = [...known.values()].flat().map(({ message_id }) => message_id);
+				return (typeof wanted === 'function' ? wanted(ids) : ids.length >= wanted) && ids;
+			};
+			return await until(enough, { timeoutMs: 300_000, everyMs: 500 });
+		},
+
+		/** The errors of at least `count` failed executions. */
+		async reports(id, count) {
+			return (await scene.n8n.executions(id, 'error', count)).map(({ error }) => error);
 		},
 
 		/** Runs `steps` by hand. `output` is that of the last. */

@@ -1,17 +1,23 @@
+import { LIMITS } from '../../api/limits';
 import {
 	anyField,
 	choiceField,
 	numberField,
 	optionalField,
+	optionalNumber,
 	switchOption,
 } from '../../fields/field';
-import { optionsPart, type FormPart } from '../../fields/form';
+import { IS_SET, notice, optionsPart, type FormPart } from '../../fields/form';
 import { targetOptions } from '../../fields/target';
 import { toText } from '../../host/values';
 import { CONCURRENCY } from '../operation';
+import { INCLUDE_INPUT } from '../output';
 import { metadataFields } from './metadata';
 
 const trimmed = (value: unknown, label: string): string => toText(value, label).trim();
+
+const KEY_WARNING =
+	'Semantik forgets a key after 5 minutes, so a row that is imported again later is stored again. To prevent that, keep the stored rows in a Data Table.';
 
 export const TEXT_SOURCE = choiceField({
 	displayName: 'Text Source',
@@ -77,6 +83,7 @@ export const KEY = anyField({
 	default: '',
 	description:
 		'A message sent again under the same key within 5 minutes is stored once, even from another execution. Retries are safe without this.',
+	hint: KEY_WARNING,
 }).inOptions();
 
 export const KEY_FIELD = optionalField(
@@ -87,6 +94,7 @@ export const KEY_FIELD = optionalField(
 		requiresDataPath: 'single',
 		default: '',
 		description: 'The name of the input field that holds the idempotency key',
+		hint: KEY_WARNING,
 	},
 	trimmed,
 ).inOptions();
@@ -97,7 +105,7 @@ export const SPLIT = switchOption({
 	type: 'boolean',
 	default: false,
 	description:
-		'Whether to publish text over 32 KB as several messages, and not fail. Each gets "part" and "parts" in its metadata.',
+		'Whether to publish text over 32 KB, or over Part Size, as several messages. Each gets "part" and "parts" in its metadata.',
 });
 
 export const VECTOR = anyField({
@@ -142,17 +150,51 @@ export const WAIT_LIMIT = numberField(
 	{ fractions: true },
 ).inOptions();
 
+export const PART_SIZE = optionalNumber({
+	displayName: 'Split Long Text: Part Size (Bytes)',
+	name: 'partSize',
+	type: 'number',
+	typeOptions: { minValue: 100, maxValue: LIMITS.textBytes },
+	default: 2000,
+	description:
+		'Longer text is split into parts of up to this size. Short parts match better, and are cheaper to give to a model.',
+}).inOptions();
+
+export const ADD_TIME = switchOption({
+	displayName: 'Add Publish Time',
+	name: 'addPublishTime',
+	type: 'boolean',
+	default: true,
+	description:
+		'Whether to store the time of publishing in the metadata, as "published_at". Semantik keeps no order of its own.',
+	hint: 'A retry keeps the time. Another execution has another, so Semantik may refuse it under an Idempotency Key that you repeat.',
+});
+
+const NOTICES = [
+	notice('partSizeNotice', 'Split Long Text is off, so Part Size does nothing.', {
+		show: { '/options.partSize': IS_SET, '/options.splitText': [false] },
+	}),
+	notice('searchableWaitNotice', 'Wait Until Searchable is off, so its Limit does nothing.', {
+		show: { '/options.searchableWait': IS_SET },
+		hide: { '/options.waitUntilSearchable': [true] },
+	}),
+];
+
 export const publishForm: FormPart[] = [
 	TEXT_SOURCE,
 	TEXT,
 	TEXT_FIELD,
 	...metadataFields,
+	...NOTICES,
 	optionsPart([
 		ACK,
 		FIT,
 		KEY,
 		KEY_FIELD,
 		SPLIT,
+		PART_SIZE,
+		ADD_TIME,
+		INCLUDE_INPUT,
 		VECTOR,
 		VECTOR_FIELD,
 		WAIT,

@@ -1,10 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
-import type { Message } from './message';
+import { itemList } from '../output';
+import type { Draft } from './message';
 
-export interface LedgerEntry {
-	/** As first read, so that a retry sends the same bytes even if an expression holds `$now`. */
-	messages: Message[];
+/** The draft is as first read, so that a retry sends the same bytes even if an expression holds `$now`. */
+export interface LedgerEntry extends Draft {
+	/** Absent unless it is to wait until searchable. */
+	waitMs?: number;
+	firstSentAt?: number;
+	publishedAt?: string;
 	/** One for each of `messages` that is stored. */
 	output: IDataObject[];
 	/** A request failed in a way that leaves open whether it was stored. */
@@ -35,16 +39,9 @@ export class Ledger {
 			'May have been stored': uncertain,
 		}).filter(([, items]) => items.length > 0);
 		if (groups.length === 0) return 'No item was stored.';
-		const lists = groups.map(([label, items]) => `${label}: ${ranges(items)}.`);
+		const lists = groups.map(([label, items]) => `${label}: ${itemList(items)}.`);
 		return `${lists.join(' ')} Items count from 0, and no others were stored.`;
 	}
-}
-
-function ranges(items: number[]): string {
-	const starts = items.filter((item, index) => items[index - 1] !== item - 1);
-	const ends = items.filter((item, index) => items[index + 1] !== item + 1);
-	const list = starts.map((start, i) => (start === ends[i] ? `${start}` : `${start}-${ends[i]}`));
-	return `${items.length === 1 ? 'item' : 'items'} ${list.join(', ')}`;
 }
 
 const ledgers = new WeakMap<object, WeakMap<object, Ledger>>();

@@ -1,13 +1,14 @@
-import type { INodeExecutionData } from 'n8n-workflow';
-import { isObject, parseObject } from '../../api/json';
+import type { IDataObject } from 'n8n-workflow';
 import { anyField, choiceField } from '../../fields/field';
 import type { FormPart } from '../../fields/form';
 import { Rows } from '../../fields/rows';
-import type { Parameters } from '../../host/parameters';
+import { namesIn, ownName } from '../../host/paths';
 import { Problem } from '../../host/problem';
 import { checkWhole, isBlank, scalarText, shown, toText } from '../../host/values';
-import { noSuchField, pickField } from './inputFields';
-import { metadataLabel, type Entry } from './metadataLimits';
+import type { Run } from '../operation';
+import { pickField } from './inputFields';
+import { toMetadataObject } from './metadataJson';
+import { hasControl, metadataLabel, type Entry } from './metadataLimits';
 
 const SOURCE = choiceField({
 	displayName: 'Metadata Source',
@@ -48,7 +49,7 @@ const JSON_FIELD = anyField({
 	description:
 		'A JSON object of up to 16 short labels that come back with the message, such as {"source": "email"}',
 	displayOptions: { show: { metadataMode: ['json'] } },
-});
+}).asCode();
 
 const NAMES_FIELD = anyField({
 	displayName: 'Metadata Fields',
@@ -59,86 +60,96 @@ const NAMES_FIELD = anyField({
 	placeholder: 'e.g. author, link',
 	description: 'Names of input fields, with commas between. Each is stored under its own name.',
 	displayOptions: { show: { metadataMode: ['inputFields'] } },
-});
+}).asCode();
 
 export const metadataFields: FormPart[] = [SOURCE, ROWS, JSON_FIELD, NAMES_FIELD];
 
 type RawEntry = [name: unknown, value: unknown];
 
-/** Far more than can be fitted into the limits, and small enough to scan with a pattern. */
-const LONGEST_JSON = 1_000_000;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[\d.eE+-]+/g;
-
-function entriesOfJson(value: unknown): RawEntry[] {
-	if (value === undefined) return [];
-	let object: unknown = value;
-	if (typeof value === 'string') {
-		if (value.length > LONGEST_JSON) {
-			throw new Problem(
-				`${JSON_FIELD.label} is ${value.length} characters; the limit is ${LONGEST_JSON}`,
-				'Metadata is for short labels. Move long values into Text.',
-			);
-		}
-		// An id such as 1234567890123456789 would lose its last digits as a number.
-		const keepDigits = (token: string): string =>
-			/^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
-		const text = value.trim();
-		object = parseObject(text) && parseObject(text.replace(STRING_OR_NUMBER, keepDigits));
-	}
-	if (isObject(object)) return Object.entries(object);
-	throw new Problem(
-		`${JSON_FIELD.label} is not a JSON object: ${shown(value)}`,
-		'Write it as {"name": "value"}, with double quotes, or use an expression that gives an object.',
-	);
+/** A line break at the edge of a cell is not meant. Spaces alone are kept, as they may be. */
+function withoutEdgeBreaks(text: string): string {
+	const trimmed = text.trim();
+	if (trimmed === text) return text;
+	const edges =
+		text.slice(0, text.length - text.trimStart().length) + text.slice(text.trimEnd().length);
+	return hasControl(edges) ? trimmed : text;
 }
 
-function cleanEntries(raw: RawEntry[]): Entry[] {
+function cleanEntries(raw: RawEntry[], warnings: string[]): Entry[] {
 	const entries: Entry[] = [];
 	for (const [rawName, value] of raw) {
-		if (value === undefined || value === null || (isBlank(rawName) && isBlank(value))) continue;
+		if (isBlank(rawName) && isBlank(value)) continue;
 		const name = toText(rawName, `The name of metadata value ${shown(value)}`).trim();
-		const text = scalarText(value) ?? JSON.stringify(value);
-		entries.push([name, checkWhole(text, metadataLabel(name))]);
+		const label = metadataLabel(name);
+		if (value === undefined || value === null) {
+			warnings.push(
+				`${label} has no value in some items, and was left out there. Check its spelling.`,
+			);
+		} else if (typeof value === 'number' && !Number.isFinite(value)) {
+			throw new Problem(
+				`${label} is ${value}, not a number`,
+				'Check the step or the expression that made it.',
+			);
+		} else {
+			entries.push([
+				name,
+				checkWhole(withoutEdgeBreaks(scalarText(value) ?? JSON.stringify(value)), label),
+			]);
+		}
 	}
 	return entries;
 }
 
-/** Reads an item's metadata as text entries. The limits are checked apart from this. */
-export function metadataReader(
-	parameters: Parameters,
-	items: INodeExecutionData[],
-): (item: number) => Entry[] {
+function entriesOfRows({ parameters }: Run, item: number, warnings: string[]): RawEntry[] {
+	return ROWS.read(parameters).map((row) => {
+		const [name, value] = [row(NAME).raw(parameters, item), row(VALUE).raw(parameters, item)];
+		if (!isBlank(value) && parameters.isBareTemplate(row(VALUE).path, value)) {
+			warnings.push(
+				`The expressions in ${metadataLabel(String(name))} gave nothing in some items. Check their spelling.`,
+			);
+		}
+		return [name, value];
+	});
+}
+
+function entriesOfFields(json: IDataObject, names: string[], warnings: string[]): RawEntry[] {
+	const pick = (name: string): unknown => pickField(json, name, NAMES_FIELD.label);
+	const entries: RawEntry[] = [];
+	for (let index = 0; index < names.length; index++) {
+		let name = names[index];
+		// A column such as "City, State" that was typed and not dragged.
+		const joined = `${name}, ${names[index + 1]}`;
+		if (pick(name) === undefined && index + 1 < names.length && pick(joined) !== undefined)
+			[name, index] = [joined, index + 1];
+		const value = pick(name);
+		if (value !== undefined)
+			entries.push([Object.hasOwn(json, name) ? name : ownName(name), value]);
+		else
+			warnings.push(
+				`${NAMES_FIELD.label} names "${ownName(name)}", which some items do not have, so it was left out there. Check its spelling.`,
+			);
+	}
+	return entries;
+}
+
+/** An item's metadata as text entries. The limits are checked apart from this. */
+export function readMetadata(run: Run, item: number, warnings: string[]): Entry[] {
+	const { parameters, items } = run;
 	const source = SOURCE.read(parameters);
+	if (source === 'fields') return cleanEntries(entriesOfRows(run, item, warnings), warnings);
 	if (source === 'json') {
-		return (item) =>
-			parameters.once(entriesOfJson, JSON_FIELD.path, () =>
-				cleanEntries(entriesOfJson(JSON_FIELD.read(parameters, item))),
-			);
+		const object = parameters.once(toMetadataObject, JSON_FIELD.path, () =>
+			toMetadataObject(
+				JSON_FIELD.read(parameters, item) ?? {},
+				JSON_FIELD.label,
+				parameters.version >= 1.1,
+			),
+		);
+		return cleanEntries(Object.entries(object), warnings);
 	}
-	if (source === 'fields') {
-		const rows = ROWS.read(parameters);
-		return (item) =>
-			cleanEntries(
-				rows.map((row) => [row(NAME).raw(parameters, item), row(VALUE).raw(parameters, item)]),
-			);
-	}
-	// Rows may lack a field here and there, but a name that no row has is a typing mistake.
-	const exists = new Map<string, boolean>();
-	return (item) => {
-		const names = String(NAMES_FIELD.read(parameters, item) ?? '').split(',');
-		const raw = names
-			.map((name) => name.trim())
-			.filter(Boolean)
-			.map((name): RawEntry => {
-				if (!exists.has(name)) {
-					exists.set(
-						name,
-						items.some(({ json }) => pickField(json, name) !== undefined),
-					);
-				}
-				if (!exists.get(name)) throw noSuchField(NAMES_FIELD.label, name, items[item].json);
-				return [name, pickField(items[item].json, name)];
-			});
-		return cleanEntries(raw);
-	};
+	const names = parameters.once(namesIn, NAMES_FIELD.path, () => {
+		const given = NAMES_FIELD.read(parameters, item) ?? '';
+		return Array.isArray(given) ? given.map(String) : namesIn(String(given));
+	});
+	return cleanEntries(entriesOfFields(items[item].json, names, warnings), warnings);
 }

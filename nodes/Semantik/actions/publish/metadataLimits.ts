@@ -17,7 +17,17 @@ export const metadataLabel = (name: string): string => `Metadata "${excerpt(name
 const sizeOf = (entries: Entry[]): number =>
 	entries.reduce((sum, [name, value]) => sum + Buffer.byteLength(name + value), 0);
 
-export function checkMetadata(entries: Entry[]): void {
+/** `added` are those that the node writes itself. Returns them all. */
+export function checkMetadata(own: Entry[], added: Entry[]): Entry[] {
+	const entries = [...own, ...added];
+	for (const [name] of added) {
+		if (!own.some(([taken]) => taken === name)) continue;
+		const option = name === 'published_at' ? 'Add Publish Time' : 'Split Long Text';
+		throw new Problem(
+			`${metadataLabel(name)} is also written by ${option}`,
+			`Rename yours. ${OR_FIT}`,
+		);
+	}
 	if (entries.length > keys) {
 		throw new Problem(
 			`Metadata has ${entries.length} names; Semantik allows ${keys}`,
@@ -27,7 +37,8 @@ export function checkMetadata(entries: Entry[]): void {
 	const names = new Set<string>();
 	for (const [name, value] of entries) {
 		const label = metadataLabel(name);
-		if (names.has(name)) throw new Problem(`${label} is given twice`, 'Remove or rename one.');
+		if (names.has(name))
+			throw new Problem(`${label} is given twice`, `Remove or rename one. ${OR_FIT}`);
 		names.add(name);
 		if (hasControl(name + value)) {
 			throw new Problem(
@@ -45,6 +56,16 @@ export function checkMetadata(entries: Entry[]): void {
 			`Shorten or remove some values. ${OR_FIT}`,
 		);
 	}
+	return entries;
+}
+
+/** `name` within its limit, with a number after it if it is taken. */
+function freeName(name: string, taken: Entry[]): string {
+	for (let number = 1; ; number++) {
+		const suffix = number > 1 ? `_${number}` : '';
+		const free = cutToBytes(name, keyBytes - suffix.length) + suffix;
+		if (!taken.some(([other]) => other === free)) return free;
+	}
 }
 
 /** Fits `entries`, first ones first, into the room that `reserved` leaves, and lists each change. */
@@ -57,12 +78,10 @@ export function fitMetadata(
 	let room = totalBytes - sizeOf(reserved);
 	for (const [name, value] of entries) {
 		const note = (change: string): number => changes.push(`"${excerpt(name)}": ${change}`);
-		const newName = cutToBytes(name.replace(CONTROL, ' '), keyBytes);
+		const newName = freeName(name.replace(CONTROL, ' '), [...reserved, ...fitted]);
 		const valueRoom = Math.min(valueBytes, room - Buffer.byteLength(newName));
 		if (fitted.length + reserved.length >= keys || valueRoom < 1) {
 			note(valueRoom < 1 ? `left out, past ${totalBytes} bytes` : `left out, past ${keys} names`);
-		} else if (newName !== name && fitted.some(([taken]) => taken === newName)) {
-			note('left out, its shortened name is taken');
 		} else {
 			const oneLine = value.replace(CONTROL, ' ');
 			const newValue = cutToBytes(oneLine, valueRoom);

@@ -1,0 +1,204 @@
+// A restart takes half a minute, so each test has several workflows go through one.
+const fs = require('node:fs');
+const path = require('node:path');
+const { SLOW } = require('../support/n8n/editorApi');
+const { installTarball } = require('../support/n8n/package');
+const { installRelease } = require('../support/n8n/released');
+const { useN8n } = require('../support/n8n/scene');
+const { delay, until } = require('../support/until');
+const { action, node } = require('../support/workflows');
+
+const scene = useN8n(() => ({ install: installRelease('734aa33') }));
+const CATCH_UP = { onDisconnect: 'reopen', catchUp: true, options: { catchUpDelay: 3 } };
+const LONG = { timeoutMs: 300_000, everyMs: 250 };
+const streamOf = (topic) => scene.standin.streams.find(({ body }) => body.query.includes(topic));
+const publish = (text, count = 1) =>
+	Array.from({ length: count }, () => scene.standin.publish(text));
+const idsIn = ({ description }) => /IDs: (.*)$/.exec(description)?.[1].split(', ') ?? [];
+
+test('an upgrade from 0.1.0 keeps the seen ids and catches up', async () => {
+	const { n8n } = scene;
+	const id = await scene.listen(CATCH_UP);
+	const [before] = publish('refund');
+	await scene.items(id, 1);
+	let during;
+	await n8n.restart(async () => {
+		[during] = publish('refund');
+		await installTarball(n8n.nodesDir);
+	});
+	(await until(() => streamOf('refund'), SLOW)).match(before);
+	await scene.items(id, 2);
+	const [after] = publish('refund');
+	expect(await scene.ran(id, 3)).toEqual([before, during, after]);
+	expect(await n8n.count(id, 'error')).toBe(0);
+	const { staticData } = await n8n.api('GET', `/workflows/${id}`);
+	expect(Object.keys(staticData['node:Trigger'])).toEqual(['marker']);
+});
+
+test('killed in a burst of 300, each id runs once, and one report gives the last id, the time and the cut ids', async () => {
+	const { n8n } = scene;
+	const ids = {
+		refund: await scene.listen({}),
+		parcel: await scene.listen(
+			{ ...CATCH_UP, about: 'parcel', includeContent: false },
+			{ typeVersion: 1.1 },
+		),
+	};
+	const sent = { refund: publish('refund', 300), parcel: publish('parcel', 300) };
+	await until(async () => (await n8n.count(ids.parcel, 'success')) >= 20, SLOW);
+	await n8n.restart(undefined, 'SIGKILL');
+	for (const [topic, id] of Object.entries(ids)) {
+		const [report, ...others] = await scene.reports(id, 1);
+		const cut = idsIn(report);
+		expect([report.message, others]).toEqual([
+			expect.stringMatching(
+				`no stream for \\d+ s after n8n was killed or crashed. Last message ID seen: ${sent[topic][299]}`,
+			),
+			[],
+		]);
+		expect(cut.length).toBeLessThanOrEqual(5);
+		const ran = await scene.ran(id, (all) => new Set([...all, ...cut]).size === 300);
+		expect(ran).toEqual([...new Set(ran)]);
+	}
+});
+
+test('Semantik is down for a minute while n8n starts: that is reported, and each trigger listens in the end', async () => {
+	const { n8n, standin } = scene;
+	const errorWorkflow = await scene.errorWorkflow();
+	const stops = await scene.listen({ about: 'parcel' }, { settings: { errorWorkflow } });
+	const reopens = await scene.listen(CATCH_UP, { typeVersion: 1.1 });
+	const refused = await scene.listen({
+		about: 'invoice',
+		options: { namespace: 'tiny', dimensions: 4 },
+	});
+	const tiny = standin.namespaces.get('tiny');
+	let during;
+	await n8n.restart(async () => {
+		await standin.stop();
+		standin.namespaces.delete('tiny');
+		during = publish('refund');
+	});
+	await delay(60_000);
+	await standin.listen();
+	await scene.streams(2);
+	const live = publish('parcel');
+	expect([await scene.ran(stops, 1), await scene.ran(reopens, 1)]).toEqual([live, during]);
+	const keepsTrying = {
+		message: expect.stringMatching(/cannot be opened yet, and the trigger keeps trying/),
+	};
+	expect(await scene.reports(reopens, 1)).toMatchObject([keepsTrying]);
+	expect(await scene.reports(stops, 2)).toContainEqual(expect.objectContaining(keepsTrying));
+	expect(await scene.items(errorWorkflow, 2)).toHaveLength(2);
+	expect((await scene.reports(refused, 3)).at(-1).description).toMatch(
+		/unknown namespace.*next start/,
+	);
+
+	standin.namespaces.set('tiny', tiny);
+	await n8n.restart();
+	await scene.streams(3);
+});
+
+test('with a new folder at each start, a clean stop in a burst loses and repeats nothing', async () => {
+	const { n8n } = scene;
+	const old = publish('parcel');
+	const id = await scene.listen(CATCH_UP);
+	const looksBack = await scene.listen(
+		{ about: 'parcel', options: { lookBack: '1h', catchUpDelay: 1 } },
+		{ typeVersion: 1.1 },
+	);
+	await scene.ran(looksBack, 1);
+	await delay(3000);
+	const sent = publish('refund', 150);
+	await until(async () => (await n8n.count(id, 'success')) >= 10, SLOW);
+	await n8n.restart(() => {
+		fs.rmSync(path.join(n8n.folder, '.n8n/semantik-triggers'), { recursive: true });
+		sent.push(...publish('refund', 3));
+	});
+	await scene.ran(id, 153);
+	await delay(5000);
+	expect([(await scene.ran(id, 153)).sort(), await scene.ran(looksBack, 1)]).toEqual([sent, old]);
+	expect(await scene.reports(id, 1)).toMatchObject([
+		{ message: 'Semantik trigger did not find its journal' },
+	]);
+});
+
+test("a Code node's count in static data goes 1, 2, 3, 4", async () => {
+	const jsCode =
+		"const data = $getWorkflowStaticData('global'); data.count = (data.count ?? 0) + 1; return { count: data.count };";
+	const steps = [node('Done', 'n8n-nodes-base.code', { jsCode }, { typeVersion: 2 })];
+	const id = await scene.listen(CATCH_UP, { steps });
+	for (let count = 1; count <= 4; count++) {
+		publish('refund');
+		await scene.items(id, count);
+	}
+	expect(await scene.items(id, 4)).toEqual([1, 2, 3, 4].map((count) => ({ count })));
+});
+
+test('an error workflow that is set after publishing hears of a disconnect, and Retry fails again', async () => {
+	const { n8n } = scene;
+	const handler = await scene.errorWorkflow();
+	const id = await scene.listen({}, { typeVersion: 1.1 });
+	const plain = await scene.listen({ about: 'parcel' });
+	await n8n.editWorkflow(id, ({ settings }) => (settings.errorWorkflow = handler));
+	await delay(3000);
+	await scene.streams(2);
+	for (const stream of scene.standin.streams) stream.drop();
+	expect(await scene.items(handler, 1)).toMatchObject([
+		{ execution: { error: { message: expect.stringMatching(/^Semantik stream disconnected/) } } },
+	]);
+	for (const workflow of [id, plain]) {
+		const [report] = await n8n.executions(workflow, 'error', 1);
+		await n8n.api('POST', `/executions/${report.id}/retry`, {});
+		expect((await scene.reports(workflow, 2))[1].message).toBe(
+			'Retry cannot make the Semantik trigger listen',
+		);
+		expect(await n8n.count(workflow, 'success')).toBe(0);
+	}
+});
+
+test('a new key is saved and the old one revoked: the trigger reopens with the new', async () => {
+	const { n8n, standin } = scene;
+	const id = await scene.listen(
+		{ onDisconnect: 'reopen' },
+		{ steps: [action({ text: 'done' }, { name: 'Done' })] },
+	);
+	const { id: credential, name } = scene.credentials.semantikApi;
+	const data = { ...standin.credential, apiKey: standin.access.addApiKey() };
+	await n8n.api('PATCH', `/credentials/${credential}`, { name, type: 'semantikApi', data });
+	standin.revokeKey();
+	await until(() => standin.streams[0]?.id === 'sub_2', SLOW);
+	publish('refund');
+	expect(await scene.items(id, 1)).toHaveLength(1);
+	expect(await scene.reports(id, 1)).toHaveLength(1);
+});
+
+test.each([
+	['with Catch Up loses nothing, and reports nothing', CATCH_UP],
+	['without it loses under 2 s of messages, and reports that', {}],
+])('an edit in a burst and steady traffic %s', async (_, parameters) => {
+	const { n8n } = scene;
+	const id = await scene.listen(parameters);
+	const sent = publish('refund', parameters.catchUp ? 150 : 0);
+	const traffic = setInterval(() => sent.push(...publish('refund')), 100);
+	try {
+		await delay(2000);
+		await n8n.editWorkflow(
+			id,
+			({ nodes }) => (nodes[0].parameters.options = { ...parameters.options, stallTime: 200 }),
+		);
+		await n8n.publish(id);
+		await until(() => scene.standin.streams[0] && scene.standin.streams[0].id !== 'sub_1', LONG);
+		await delay(3000);
+	} finally {
+		clearInterval(traffic);
+	}
+	await scene.ran(id, (all) => all.includes(sent.at(-1)));
+	await delay(6000);
+	const [ran, reports] = [await scene.ran(id, 0), await scene.reports(id, 0)];
+	expect(ran).toEqual([...new Set(ran)]);
+	if (parameters.catchUp) return expect([ran.length, reports]).toEqual([sent.length, []]);
+	const lost = sent.length - ran.length;
+	process.stderr.write(`An edit at 10 messages a second lost ${lost}.\n`);
+	expect(lost).toBeLessThan(20);
+	expect(reports.length).toBeGreaterThanOrEqual(Math.min(lost, 1));
+});

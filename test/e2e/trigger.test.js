@@ -1,0 +1,108 @@
+// What version 1.1 of the trigger adds, in real n8n.
+const { StandIn } = require('../standin');
+const { SLOW } = require('../support/n8n/editorApi');
+const { useN8n } = require('../support/n8n/scene');
+const { delay, until } = require('../support/until');
+const { action, chain, DONE, outputOf, trigger } = require('../support/workflows');
+
+const scene = useN8n();
+const NEW = { typeVersion: 1.1 };
+const create = (parameters, credentials = scene.credentials) =>
+	scene.n8n.createWorkflow(
+		chain(trigger({ about: 'refund', ...parameters }, NEW), DONE),
+		credentials,
+	);
+
+// A test that waits has 2 minutes to end, while the others run.
+let forgotten;
+beforeAll(async () => {
+	const standin = await StandIn.start();
+	const id = await create({}, await scene.n8n.createCredential(standin.credential));
+	forgotten = { standin, execution: await scene.n8n.startManually(id) };
+});
+afterAll(() => forgotten?.standin.stop());
+
+test('a match has its text with nothing set', async () => {
+	const id = await scene.listen({}, NEW);
+	scene.standin.publish('a refund please');
+	expect(await scene.items(id, 1)).toMatchObject([{ content: 'a refund please' }]);
+});
+
+test('a test gives the nine stored matches at once, or a live one if the user chooses so', async () => {
+	const { n8n, standin } = scene;
+	for (let i = 0; i < 9; i++) standin.publish(`refund ${i}`);
+	const stored = await n8n.finished(await n8n.startManually(await create()));
+	expect(outputOf(stored.runData, 'Done')).toMatchObject(
+		Array(9).fill({ score: expect.any(Number), content: expect.stringMatching(/^refund/) }),
+	);
+	await scene.streams(0);
+	const execution = await n8n.startManually(await create({ options: { testLive: true } }));
+	await scene.streams(1);
+	const message_id = standin.publish('refund');
+	expect(outputOf((await n8n.finished(execution)).runData, 'Done')).toMatchObject([{ message_id }]);
+});
+
+test('Look Back runs the stored matches once, and not again after an unrelated edit', async () => {
+	const { n8n, standin } = scene;
+	const old = standin.publish('refund');
+	standin.settings.indexLagMs = 2000;
+	const unindexed = standin.publish('refund');
+	const id = await scene.listen({ options: { lookBack: '24h', catchUpDelay: 4 } }, NEW);
+	const live = standin.publish('refund');
+	await scene.ran(id, 3);
+	await n8n.editWorkflow(id, ({ nodes }) => (nodes[0].parameters.options.maxInFlight = 2));
+	await n8n.publish(id);
+	await until(() => standin.streams[0] && standin.streams[0].id !== 'sub_1', SLOW);
+	await delay(5000);
+	const items = await scene.items(id, 3);
+	expect(items.map(({ message_id }) => message_id).sort()).toEqual([old, unindexed, live]);
+	expect(items.find(({ message_id }) => message_id === old).recovered).toBe(true);
+});
+
+test('a workflow does not feed itself, though the match comes before the reply and the index is slow', async () => {
+	const { standin } = scene;
+	standin.settings.indexLagMs = 1500;
+	standin.loseReply('publish', 2);
+	const id = await scene.listen(
+		{},
+		{ ...NEW, steps: [action({ text: 'a summary of the refund' }, { name: 'Done', ...NEW })] },
+	);
+	standin.publish('refund');
+	await scene.items(id, 1);
+	await delay(6000);
+	expect([standin.messages.length, await scene.n8n.count(id, 'success')]).toEqual([2, 1]);
+});
+
+test('Metadata Filter runs what meets it, and reports a match that it could not judge', async () => {
+	const { standin } = scene;
+	const metadataFilter = { values: [{ name: 'customer', operator: 'is', value: 'a' }] };
+	const id = await scene.listen({ options: { metadataFilter, contentWait: 3 } }, NEW);
+	const [wanted] = ['a', 'b'].map((customer) =>
+		standin.publish('refund', { metadata: { customer } }),
+	);
+	standin.streams[0].match('msg_unknown');
+	expect(await scene.reports(id, 1)).toMatchObject([
+		{ description: expect.stringMatching(/IDs: msg_unknown$/) },
+	]);
+	expect(await scene.ran(id, 1)).toEqual([wanted]);
+});
+
+test('a publish that fails says the fix', async () => {
+	const { n8n } = scene;
+	const before = n8n.output.length;
+	// n8n 1.123 answers the request with the message, and n8n 2 logs it.
+	const answer = await scene.publish(chain(trigger({}, NEW))).catch((error) => error.message);
+	const fix = /About is empty\. Say what the messages should be about/;
+	expect(await until(() => fix.test(answer + n8n.output.slice(before)), SLOW)).toBe(true);
+});
+
+test('a test that was left waiting has ended, and Retry does not send it through the later steps', async () => {
+	const { n8n } = scene;
+	await until(() => forgotten.standin.streams.length === 0, { timeoutMs: 180_000, everyMs: 500 });
+	const { error, workflowId } = await n8n.finished(forgotten.execution);
+	expect(error.message).toBe('No message matched within 2 minutes, so the test has ended');
+	await n8n.api('POST', `/executions/${forgotten.execution}/retry`, {});
+	expect((await scene.reports(workflowId, 2))[1].description).toMatch(
+		/For a test, run it again in the editor/,
+	);
+});
