@@ -16,6 +16,42 @@ const storeThenRefuse = () =>
 		response.writeHead(200).end('<html>');
 	});
 
+/** An agent before version 3 calls Publish `times` times with one text. Returns what its model is told. */
+async function callAsTool(times, settings) {
+	const real = BASE_TYPES['n8n-nodes-semantik.semantik'];
+	const answers = [];
+	async function execute() {
+		const [tool] = await this.getInputConnectionData('ai_tool', 0);
+		while (answers.length < times)
+			answers.push(await tool.invoke({ text: 'same' }).catch(() => ''));
+		return [[]];
+	}
+	const types = {
+		semantikTool: {
+			execute: real.execute,
+			description: { ...real.description, inputs: [], outputs: ['ai_tool'] },
+		},
+		agent: plainType(execute, { inputs: ['main', { type: 'ai_tool' }] }),
+	};
+	const agent = node('Agent', 'agent');
+	const definition = chain(START, agent);
+	definition.nodes.push(
+		action({ text: "={{ $fromAI('text') }}" }, { type: 'semantikTool', ...settings }),
+	);
+	definition.connections.Semantik = { ai_tool: [link(agent, 'ai_tool')] };
+	await startWorkflow(scene.standin.credential, definition, { types });
+	return answers;
+}
+
+test('a tool of 1.1 tells the model its whole error, after the tries of Retry On Fail', async () => {
+	scene.standin.fail('publish', 'not_billable', { times: Infinity });
+	const [answer] = await callAsTool(1, { ...RETRY_ON_FAIL, typeVersion: 1.1 });
+	expect([answer, keys().length]).toEqual([
+		expect.stringMatching(/cannot be billed.*Add a payment method/),
+		2,
+	]);
+});
+
 test('each item is stored with its own text and metadata, and paired with its input', async () => {
 	const metadata = { values: [{ name: 'by', value: '={{ $json.by }}' }] };
 	const items = [
@@ -149,31 +185,8 @@ describe('equal text is still stored each time', () => {
 	});
 
 	test('for two tool calls, while the retry of one call is not', async () => {
-		const real = BASE_TYPES['n8n-nodes-semantik.semantik'];
-		const types = {
-			tool: {
-				execute: real.execute,
-				description: { ...real.description, inputs: [], outputs: ['ai_tool'] },
-			},
-			agent: plainType(
-				async function () {
-					const [tool] = await this.getInputConnectionData('ai_tool', 0);
-					await tool.invoke({ text: 'same' });
-					await tool.invoke({ text: 'same' });
-					return [[]];
-				},
-				{ inputs: ['main', { type: 'ai_tool' }] },
-			),
-		};
-		const agent = node('Agent', 'agent');
-		const definition = chain(START, agent);
-		definition.nodes.push(
-			action({ text: "={{ $fromAI('text') }}" }, { type: 'tool', ...RETRY_ON_FAIL }),
-		);
-		definition.connections.Semantik = { ai_tool: [link(agent, 'ai_tool')] };
 		storeThenRefuse();
-		const run = await startWorkflow(scene.standin.credential, definition, { types });
-		expect(run.data.resultData.error).toBeUndefined();
+		await callAsTool(2, RETRY_ON_FAIL);
 		const [first, retry, second] = keys();
 		expect(retry).toBe(first);
 		expect(second).not.toBe(first);

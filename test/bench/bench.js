@@ -1,13 +1,14 @@
-// npm run bench [-- --json] [-- reading publishing bursts]
+// npm run bench [-- --json] [-- PART ...]
+const { spawnSync } = require('node:child_process');
+const fs = require('node:fs');
 const os = require('node:os');
+const { certificate } = require('../support/certificate');
+const { tempDir } = require('../support/n8n/package');
 const { N8n } = require('../support/n8n/server');
 const { startService } = require('./service');
 
-const PARTS = {
-	reading: require('./reading'),
-	publishing: require('./publishing'),
-	bursts: require('./bursts'),
-};
+const IN_ENGINE = ['reading', 'billing'];
+const PARTS = [...IN_ENGINE, 'publishing', 'executions', 'bursts'];
 
 const shown = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
 
@@ -28,28 +29,52 @@ function print({ machine, seconds, rows }) {
 	}
 }
 
-module.exports = async (args) => {
+async function measure(args) {
 	const named = args.filter((arg) => arg !== '--json');
-	if (named.some((name) => !PARTS[name]))
-		throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}`);
+	if (named.some((name) => !PARTS.includes(name)))
+		throw new Error(`The parts are: ${PARTS.join(', ')}`);
 	const startedAt = Date.now();
-	const bench = { service: await startService() };
+	const scratch = process.env.N8N_USER_FOLDER;
+	const { tls } = certificate(scratch, 'bench');
+	const bench = {
+		scratch,
+		tls,
+		service: await startService(),
+		secure: await startService(scratch),
+	};
 	const rows = [];
 	try {
-		for (const name of named.length > 0 ? named : Object.keys(PARTS)) {
-			if (name !== 'reading' && !bench.n8n) {
+		for (const name of named.length > 0 ? named : PARTS) {
+			if (!IN_ENGINE.includes(name) && !bench.n8n) {
 				bench.n8n = await N8n.start();
 				bench.credentials = await bench.n8n.createCredential(bench.service.credential);
 			}
-			rows.push(...(await PARTS[name](bench)));
+			rows.push(...(await require(`./${name}`)(bench)));
 		}
 	} finally {
 		await bench.n8n?.stop();
 		bench.service.stop();
+		bench.secure.stop();
 	}
 	const hardware = `${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${Math.round(os.totalmem() / 2 ** 30)} GiB`;
 	const machine = `${hardware}, Node ${process.versions.node}${bench.n8n ? `, n8n ${bench.n8n.release.version}` : ''}`;
 	const report = { machine, seconds: Math.round((Date.now() - startedAt) / 1000), rows };
 	if (args.includes('--json')) console.log(JSON.stringify(report, null, 2));
 	else print(report);
+}
+
+if (require.main === module) void measure(process.argv.slice(2));
+
+// Node reads the certificates that it trusts only at its start, so the work is done in a new process.
+module.exports = async (args) => {
+	const scratch = tempDir('bench');
+	const env = {
+		...process.env,
+		NODE_EXTRA_CA_CERTS: certificate(scratch, 'bench').file,
+		N8N_USER_FOLDER: scratch,
+		N8N_LOG_LEVEL: 'silent',
+	};
+	process.exitCode =
+		spawnSync(process.execPath, [__filename, ...args], { env, stdio: 'inherit' }).status ?? 1;
+	fs.rmSync(scratch, { recursive: true });
 };

@@ -6,7 +6,7 @@ const { promisify } = require('node:util');
 const { run } = require('../support/n8n/programs');
 const { delay, until } = require('../support/until');
 const { chain, DONE, node, trigger } = require('../support/workflows');
-const { atLeast, atMost, inTurn, perSecond } = require('./measure');
+const { atMost, inTurn, keeps, perSecond } = require('./measure');
 
 const WARM_UP = 5;
 const LONG = { timeoutMs: 600_000, everyMs: 250 };
@@ -112,7 +112,7 @@ module.exports = async function bursts({ n8n, service, credentials }) {
 			work: 'a burst of 200 matches, one execution each',
 			figures: small,
 			results: [
-				atLeast('rate / peer', overPeer(small['Semantik Trigger'], 'perSecond'), 1),
+				keeps('rate / peer', overPeer(small['Semantik Trigger'], 'perSecond'), 1.26),
 				atMost('growth in memory / peer', overPeer(small['Semantik Trigger'], 'growthMb'), 0.2),
 			],
 		},
@@ -127,7 +127,7 @@ module.exports = async function bursts({ n8n, service, credentials }) {
 			work: 'a burst of 20,000 matches, batches of 100',
 			figures: batched,
 			results: [
-				atLeast("rate / peer's on 200", overPeer(batched['batches of 100'], 'perSecond'), 100),
+				keeps("rate / peer's on 200", overPeer(batched['batches of 100'], 'perSecond'), 128),
 			],
 		},
 		{

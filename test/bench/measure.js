@@ -39,4 +39,9 @@ const atMost = (what, value, target) => ({
 
 const perSecond = (count, ms) => Math.round((count / ms) * 10_000) / 10;
 
-module.exports = { atLeast, atMost, inTurn, perSecond };
+const median = (values) => summary(values).median;
+
+/** For a ratio to a peer, which may fall by no more than a tenth from the one that was `accepted`. */
+const keeps = (what, value, accepted) => atLeast(what, value, Number((accepted * 0.9).toFixed(2)));
+
+module.exports = { atLeast, atMost, inTurn, keeps, median, perSecond };

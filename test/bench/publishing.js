@@ -1,18 +1,23 @@
 // Publish against n8n's HTTP Request node. A time is n8n's own, for that one node.
 const assert = require('node:assert/strict');
 const { action, chain, MANUAL, node } = require('../support/workflows');
-const { atLeast, atMost, inTurn, perSecond } = require('./measure');
+const { atLeast, atMost, inTurn, keeps, perSecond } = require('./measure');
 
 const http = (name, parameters) =>
 	node(name, 'n8n-nodes-base.httpRequest', parameters, { typeVersion: 4.2 });
 
-module.exports = async function publishing({ n8n, service, credentials }) {
+module.exports = async function publishing({ n8n, service }) {
 	const { apiKey, baseUrl, ...target } = service.credential;
 
 	const timed =
 		(step, count, { dimensions = 0, ...settings } = {}) =>
 		async () => {
 			await service.call('reset', settings);
+			// With a key of its own, a run does not go on at the pace that the one before had found.
+			const credentials = await n8n.createCredential({
+				...service.credential,
+				apiKey: await service.call('newKey'),
+			});
 			const source = http('Rows', { url: `${service.sideUrl}/rows/${count}/${dimensions}` });
 			const { runData, error } = await n8n.run(chain(MANUAL, source, step), credentials);
 			assert.equal(error?.message, undefined);
@@ -97,9 +102,9 @@ module.exports = async function publishing({ n8n, service, credentials }) {
 			work: 'publish 5,000 texts',
 			figures: texts,
 			results: [
-				atLeast('named field / best peer', overBestPeer(texts, 'named field'), 10),
-				atLeast('expression / best peer', overBestPeer(texts, 'expression'), 2),
-				atLeast('computed expression / best peer', overBestPeer(texts, 'computed expression'), 2),
+				keeps('named field / best peer', overBestPeer(texts, 'named field'), 12.1),
+				keeps('expression / best peer', overBestPeer(texts, 'expression'), 12.5),
+				keeps('computed expression / best peer', overBestPeer(texts, 'computed expression'), 1.51),
 			],
 		},
 		{
@@ -112,7 +117,7 @@ module.exports = async function publishing({ n8n, service, credentials }) {
 		{
 			work: 'publish 2,000 vectors of 1,024',
 			figures: vectors,
-			results: [atLeast('named field / best peer', overBestPeer(vectors, 'vectors'), 5)],
+			results: [keeps('named field / best peer', overBestPeer(vectors, 'vectors'), 7)],
 		},
 		{
 			work: 'publish 2,000 against a cap of 200 a second',

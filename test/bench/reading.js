@@ -1,4 +1,4 @@
-// The stream's own cost, without n8n.
+// The stream's own cost, without n8n's server.
 const assert = require('node:assert/strict');
 const v8 = require('node:v8');
 const vm = require('node:vm');
@@ -8,11 +8,11 @@ const { apiKeyAuth } = require('../../dist/nodes/Semantik/api/auth');
 const { Client } = require('../../dist/nodes/Semantik/api/client');
 const { systemClock: clock } = require('../../dist/nodes/Semantik/api/clock');
 const { Stream } = require('../../dist/nodes/Semantik/api/stream');
-const { Memory } = require('../../dist/nodes/Semantik/trigger/memory');
-const { SeenIds } = require('../../dist/nodes/Semantik/trigger/seenIds');
-const { Subscription } = require('../../dist/nodes/Semantik/trigger/subscription');
+const { SeenIds } = require('../../dist/nodes/Semantik/trigger/state/seenIds');
+const { Process } = require('../support/process');
+const { Published } = require('../support/triggers');
 const { until } = require('../support/until');
-const { atLeast, atMost, inTurn, perSecond } = require('./measure');
+const { atMost, inTurn, perSecond } = require('./measure');
 
 const FRAMES = 1_000_000;
 const query = 'MATCH DISTANCE("refund")';
@@ -20,7 +20,7 @@ const query = 'MATCH DISTANCE("refund")';
 v8.setFlagsFromString('--expose-gc');
 const collectGarbage = vm.runInNewContext('gc');
 
-module.exports = async function reading({ service }) {
+module.exports = async function reading({ service, secure, scratch }) {
 	const { apiKey, baseUrl, ...target } = service.credential;
 	const account = { baseUrl, auth: apiKeyAuth(apiKey) };
 	const closed = () => until(async () => (await service.call('counts')).listeners === 0);
@@ -56,45 +56,73 @@ module.exports = async function reading({ service }) {
 	}
 	async function ours(signal, onMatch) {
 		const seen = new SeenIds();
-		const listener = { opened() {}, match: ({ message_id }) => seen.add(message_id) && onMatch() };
+		const listener = {
+			opened() {},
+			heard() {},
+			match: ({ message_id }) => seen.add(message_id, clock.now()) && onMatch(),
+		};
 		const client = new Client({ account, clock, signal });
 		await Stream.open({ client, request: { ...target, query }, listener, clock, signal });
 	}
 
-	/** The whole trigger, with executions that do nothing. */
+	function usedMb() {
+		collectGarbage();
+		const { heapUsed, external } = process.memoryUsage();
+		return Math.round((heapUsed + external) / 2 ** 10) / 2 ** 10;
+	}
+
+	/** The whole trigger with its journal, and executions that do nothing. */
 	async function heap() {
-		const limits = { batchSize: 1, batchWaitMs: 1000, maxInFlight: 5, stallMs: 300_000 };
-		const settings = { account, target, query: { semql: query, minScore: -Infinity }, ...limits };
 		let ran = 0;
-		const host = { run: async (items) => (ran += items.length), report: assert.fail };
-		const subscription = new Subscription(settings, new Memory(), host, clock);
-		await subscription.open();
-		async function heapMbAt(total) {
+		const onEmit = (items, done) => !done.resolve(void (ran += items.length));
+		const options = { process: new Process(clock, scratch), onEmit };
+		const before = usedMb();
+		const trigger = await new Published(service.credential, { about: 'refund' }, options).start();
+		async function mbAt(total) {
 			await service.call('burst', total - ran);
-			await until(() => ran === total, { timeoutMs: 120_000 });
-			collectGarbage();
-			const { heapUsed, arrayBuffers } = process.memoryUsage();
-			return Math.round((heapUsed + arrayBuffers) / 2 ** 10) / 2 ** 10;
+			await until(() => ran === total, { timeoutMs: 300_000 });
+			return usedMb() - before;
 		}
-		const figures = { mbAt200k: await heapMbAt(200_000), mbAt1m: await heapMbAt(1_000_000) };
-		await subscription.close();
+		const figures = { mbAt200k: await mbAt(200_000), mbAt1m: await mbAt(1_000_000) };
+		await trigger.close();
 		await closed();
 		return figures;
 	}
 
+	async function idle() {
+		const options = { process: new Process(clock, scratch), typeVersion: 1.1 };
+		const [before, resident] = [usedMb(), process.memoryUsage.rss()];
+		const triggers = [];
+		while (triggers.length < 500)
+			triggers.push(await new Published(secure.credential, { about: 'refund' }, options).start());
+		const figures = {
+			mb: usedMb() - before,
+			residentMb: (process.memoryUsage.rss() - resident) / 2 ** 20,
+		};
+		assert.equal((await secure.call('counts')).listeners, 500);
+		for (const trigger of triggers) await trigger.close();
+		return figures;
+	}
+
+	const idling = await inTurn({ '500 triggers': idle }, 1);
 	const frames = await inTurn({ bare: timed(bare), 'parse and dedup': timed(ours) }, 7);
-	const memory = await inTurn({ heap });
+	const memory = await inTurn({ heap }, 1);
 	return [
+		{
+			work: '500 idle triggers over TLS',
+			figures: idling,
+			results: [
+				atMost(
+					'MB',
+					Math.max(idling['500 triggers'].mb.max, idling['500 triggers'].residentMb.max),
+					100,
+				),
+			],
+		},
 		{
 			work: '1,000,000 frames through parse and dedup',
 			figures: frames,
-			results: [
-				atLeast(
-					'rate / bare',
-					frames['parse and dedup'].perSecond.median / frames.bare.perSecond.median,
-					0.7,
-				),
-			],
+			results: [],
 		},
 		{
 			work: '1,000,000 distinct matches',

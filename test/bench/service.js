@@ -5,8 +5,10 @@ const { once } = require('node:events');
 const http = require('node:http');
 const { StandIn } = require('../standin');
 const { RateLimit } = require('../standin/rateLimit');
+const { certificate } = require('../support/certificate');
 const { seeded } = require('../support/random');
 const { delay } = require('../support/until');
+const { slowLink } = require('./slowLink');
 
 const SETTINGS = { keepBodies: false, latencyMs: 0, rateLimit: 0, indexLagMs: 0 };
 
@@ -20,8 +22,9 @@ function rows(count, dimensions) {
 	}));
 }
 
-async function serve() {
-	const standin = await StandIn.start(SETTINGS);
+async function serve(tlsDir) {
+	const tls = tlsDir && certificate(tlsDir, 'bench').tls;
+	const standin = await StandIn.start({ ...SETTINGS, tls });
 	const feeds = new Set();
 	const side = http.createServer((request, response) => {
 		const [, route, count, dimensions] = request.url.split('/');
@@ -47,10 +50,14 @@ async function serve() {
 			Object.assign(standin.settings, SETTINGS, settings);
 			standin.rateLimit = new RateLimit(standin.settings);
 			for (let i = 0; i < spent; i++) standin.rateLimit.check();
-			standin.log.length = standin.messages.length = 0;
+			standin.log.length = standin.messages.length = standin.connections = 0;
 			standin.store.keys.clear();
 		},
+		newKey: () => standin.access.addApiKey(),
+		slowLink: (roundTripMs) => slowLink(standin.port, roundTripMs),
 		counts: () => ({
+			connections: standin.connections,
+			spanMs: standin.log.at(-1)?.at - standin.log[0]?.at,
 			stored: standin.messages.length,
 			publishes: standin.requests('publish').length,
 			searches: standin.requests('search').length,
@@ -82,9 +89,10 @@ async function serve() {
 	process.send('ready');
 }
 
-/** Returns `call(name, argument)`, for one call at a time, beside the addresses and `stop`. */
-async function startService() {
-	const child = fork(__filename, { execArgv: [] });
+/** Returns `call(name, argument)`, for one call at a time, beside the addresses and `stop`.
+ * With `tlsDir`, it serves TLS with the certificate that is there. */
+async function startService(tlsDir) {
+	const child = fork(__filename, tlsDir ? [tlsDir] : [], { execArgv: [] });
 	await once(child, 'message');
 	async function call(name, argument) {
 		child.send([name, argument]);
@@ -93,6 +101,6 @@ async function startService() {
 	return { call, stop: () => child.disconnect(), ...(await call('addresses')) };
 }
 
-if (require.main === module) serve();
+if (require.main === module) serve(process.argv[2]);
 
 module.exports = { startService };

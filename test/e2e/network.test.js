@@ -1,7 +1,7 @@
-const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { StandIn } = require('../standin');
+const { certificate } = require('../support/certificate');
 const { SLOW } = require('../support/n8n/editorApi');
 const { line } = require('../support/n8n/install');
 const { tempDir } = require('../support/n8n/package');
@@ -12,18 +12,6 @@ const { action, chain, trigger } = require('../support/workflows');
 
 const dir = tempDir('tls');
 afterAll(() => fs.rmSync(dir, { recursive: true }));
-
-function certificate(name) {
-	const [key, cert] = ['key', 'crt'].map((ending) => path.join(dir, `${name}.${ending}`));
-	const request =
-		'req -x509 -newkey rsa:2048 -nodes -days 1 -addext subjectAltName=IP:127.0.0.1,DNS:localhost';
-	execFileSync(
-		'openssl',
-		[...request.split(' '), '-subj', `/CN=${name}`, '-keyout', key, '-out', cert],
-		{ stdio: 'pipe' },
-	);
-	return { file: cert, tls: { key: fs.readFileSync(key), cert: fs.readFileSync(cert) } };
-}
 
 const byName = (credential) =>
 	JSON.parse(JSON.stringify(credential).replaceAll('127.0.0.1', 'localhost'));
@@ -46,7 +34,7 @@ describe('behind a proxy, with a private authority', () => {
 	let proxy;
 	const scene = useN8n(async () => {
 		proxy = await startProxy();
-		const { file, tls } = certificate('trusted');
+		const { file, tls } = certificate(dir, 'trusted');
 		const proxies = {
 			HTTPS_PROXY: proxy.url,
 			https_proxy: proxy.url,
@@ -76,7 +64,7 @@ describe('behind a proxy, with a private authority', () => {
 	});
 
 	test('a certificate from another authority is refused before the key is sent', async () => {
-		const other = await StandIn.start(certificate('other'));
+		const other = await StandIn.start(certificate(dir, 'other'));
 		proxy.ports.add(other.port);
 		scene.credentials = await scene.n8n.createCredential(other.credential);
 		const { error } = await scene.run(action({ text: 'a' }));

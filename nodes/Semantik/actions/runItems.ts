@@ -10,6 +10,7 @@ import { toNodeError } from '../host/nodeError';
 import { Parameters } from '../host/parameters';
 import { errorText, explain, inOneMessage } from '../host/problem';
 import { toTarget } from '../host/target';
+import { errorWouldBeLost, isTool } from './agentTool';
 import { Breaker } from './breaker';
 import { forEachItem, type Loop } from './forEachItem';
 import { chosenOperation } from './menu';
@@ -49,7 +50,7 @@ export async function runItems(
 	const node = context.getNode();
 	const items = context.getInputData();
 	const continues = context.continueOnFail();
-	const asTool = node.type.endsWith('Tool');
+	const asTool = isTool(context);
 	const parameters = new Parameters(
 		node,
 		(path, item) => context.getNodeParameter(path, item),
@@ -141,6 +142,9 @@ export async function runItems(
 			);
 		}
 		const problem = explain(failure.error, 'action', progress);
+		if (asTool && !cancelled && errorWouldBeLost(context)) {
+			return [{ json: { error: errorText(problem, 'action') }, pairedItem: { item: 0 } }];
+		}
 		// An agent's model is given only the message.
 		throw toNodeError(node, asTool ? inOneMessage(problem) : problem, failure.item);
 	}

@@ -8,7 +8,7 @@ import { optionsPart } from '../fields/form';
 import { METADATA_FILTER, readMetadataFilter } from '../fields/metadataFilter';
 import { queryFields, queryOptions, readQuery, scoresEnough, TIME_WINDOW } from '../fields/query';
 import { targetOptions } from '../fields/target';
-import { cutToBytes } from '../host/cutText';
+import { cutAtBreak } from '../host/cutText';
 import { toNumber } from '../host/values';
 import { CONCURRENCY, type Operation, type Run } from './operation';
 import { INCLUDE_INPUT } from './output';
@@ -82,7 +82,7 @@ function resultOf(
 	const rest = { metadata, namespace: result.namespace ?? namespace, ...(vector && { vector }) };
 	// The order of the fields is that of the columns, in the editor and in a sheet.
 	if (parameters.version < 1.1) return { message_id, score, content, ...rest };
-	const shown = asTool ? cutToBytes(content, FOR_A_MODEL.contentBytes) : content;
+	const shown = asTool ? cutAtBreak(content, FOR_A_MODEL.contentBytes) : content;
 	return {
 		content: shown,
 		...(shown !== content && { content_cut: true }),

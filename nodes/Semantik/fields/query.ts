@@ -3,7 +3,7 @@ import type { Target } from '../api/client';
 import { isObject } from '../api/json';
 import { LIMITS } from '../api/limits';
 import { writeQuery } from '../api/semql';
-import { cutToBytes } from '../host/cutText';
+import { cutAtBreak } from '../host/cutText';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { toDuration, toNumber, toText } from '../host/values';
@@ -136,7 +136,7 @@ function buildSemql(
 		// The service may count the namespace's name towards the same limit.
 		const room = LIMITS.query.textBytes - textBytes(conditions) - namespace.length;
 		const anchor =
-			(cuts && typeof whole === 'string' && room > 0 && cutToBytes(whole, room)) || whole;
+			(cuts && typeof whole === 'string' && room > 0 && cutAtBreak(whole, room)) || whole;
 		aboutCut = anchor !== whole;
 		conditions.any.unshift({ kind: 'distance', anchor });
 	}

@@ -10,20 +10,22 @@ export function cutToBytes(text: string, bytes: number): string {
 	return text.slice(0, letterStart || read);
 }
 
-/** Parts within `bytes` that join up to `text`. Each ends at a paragraph or a word if it can. */
+/** The same, but it ends at a paragraph, a sentence or a word if one is near. */
+export function cutAtBreak(text: string, bytes: number): string {
+	const start = cutToBytes(text, bytes);
+	if (start.length === text.length) return text;
+	const ends = ['\n\n', '\n', '. ', ' '].map((mark) => start.lastIndexOf(mark) + mark.length);
+	return start.slice(
+		0,
+		ends.find((end) => end > start.length * 0.75),
+	);
+}
+
+/** Parts within `bytes` that join up to `text`. */
 export function splitToBytes(text: string, bytes: number): string[] {
 	const parts: string[] = [];
-	for (let start = 0; start < text.length;) {
-		let part = cutToBytes(text.slice(start), bytes);
-		if (start + part.length < text.length) {
-			const ends = ['\n\n', '\n', '. ', ' '].map((mark) => part.lastIndexOf(mark) + mark.length);
-			part = part.slice(
-				0,
-				ends.find((end) => end > part.length * 0.75),
-			);
-		}
-		parts.push(part);
-		start += part.length;
+	for (let start = 0; start < text.length; start += parts.at(-1)!.length) {
+		parts.push(cutAtBreak(text.slice(start), bytes));
 	}
 	return parts;
 }

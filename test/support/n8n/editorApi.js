@@ -108,12 +108,9 @@ class EditorApi {
 		return { ...summary, ...parse(data)?.resultData };
 	}
 
-	async list(workflowId, status, limit, lastId) {
+	async list(workflowId, status, limit, page = '') {
 		const filter = encodeURIComponent(JSON.stringify({ workflowId, status: [status] }));
-		return await this.api(
-			'GET',
-			`/executions?filter=${filter}&limit=${limit}${lastId ? `&lastId=${lastId}` : ''}`,
-		);
+		return await this.api('GET', `/executions?filter=${filter}&limit=${limit}${page}`);
 	}
 
 	async count(workflowId, status) {
@@ -123,10 +120,11 @@ class EditorApi {
 	/** Oldest first. */
 	async executionIds(workflowId, status) {
 		const ids = [];
-		for (let more = true; more;) {
-			const { results } = await this.list(workflowId, status, 100, ids.at(-1));
+		for (let page = ''; page !== undefined;) {
+			const { results, nextCursor } = await this.list(workflowId, status, 100, page);
 			ids.push(...results.map(({ id }) => id).sort((a, b) => b - a));
-			more = results.length === 100;
+			const next = this.isOld ? `&lastId=${ids.at(-1)}` : nextCursor && `&cursor=${nextCursor}`;
+			page = (results.length === 100 && next) || undefined;
 		}
 		return ids.reverse();
 	}

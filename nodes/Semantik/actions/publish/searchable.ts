@@ -4,7 +4,7 @@ import { sleep } from '../../api/clock';
 import { LIMITS } from '../../api/limits';
 import { backoffMs, REQUEST_RETRY } from '../../api/retry';
 import { overLast, writeQuery } from '../../api/semql';
-import { cutToBytes } from '../../host/cutText';
+import { cutAtBreak } from '../../host/cutText';
 import { errorText } from '../../host/problem';
 import type { Run } from '../operation';
 
@@ -53,7 +53,7 @@ export class Searchable {
 			dimensions,
 			items: [{ text = '', vector }],
 		} = published.request;
-		const anchor = vector ?? cutToBytes(text.trim(), LIMITS.query.textBytes - namespace.length);
+		const anchor = vector ?? cutAtBreak(text.trim(), LIMITS.query.textBytes - namespace.length);
 		const query = writeQuery({ any: [{ kind: 'distance', anchor }], all: [], none: [] });
 		const copies = this.copies.get(`${namespace} ${query}`) ?? {
 			from: Infinity,
