@@ -57,20 +57,39 @@ describe.each(RELEASES)('saved with %s', (release) => {
 		},
 	);
 
-	test('a trigger goes on from its state: it catches up, and runs no seen id again', async () => {
-		const { workflowId, node, staticData, request, output } = saved('trigger');
-		const during = scene.standin.publish('refund');
-		const ids = { workflow: workflowId, node: node.id };
-		const trigger = await scene.listen(node.parameters, {
-			credential: credential(node),
-			ids,
-			staticData,
-			activation: 'init',
-		});
-		scene.standin.streams[0].match('msg_seen');
-		await scene.clock.skipSlowly(60_000);
-		expect(scene.standin.requests('subscribe')[0].body).toEqual(request);
-		expect([trigger.ran, trigger.messages]).toEqual([[during], []]);
-		expect(Object.keys(trigger.items[0])).toEqual(expect.arrayContaining(output));
-	});
+	// From 0.2.0 the state is in a journal, and after a clean stop in static data too.
+	test.each(saved('trigger').journal ? ['journal', 'static data'] : ['static data'])(
+		'a trigger goes on from its %s: it catches up, and runs no seen id again',
+		async (source) => {
+			const {
+				workflowId,
+				node,
+				staticData,
+				journal,
+				waiting = [],
+				request,
+				output,
+			} = saved('trigger');
+			if (source === 'journal') {
+				fs.mkdirSync(scene.process.journals, { recursive: true });
+				const text = journal.lines.map((line) => `${line}\n`).join('');
+				fs.writeFileSync(path.join(scene.process.journals, journal.name), text);
+			}
+			const during = scene.standin.publish('refund');
+			const trigger = await scene.listen(node.parameters, {
+				credential: credential(node),
+				ids: { workflow: workflowId, node: node.id },
+				typeVersion: node.typeVersion,
+				staticData,
+				activation: 'init',
+			});
+			scene.standin.streams[0].match('msg_seen');
+			await scene.clock.skipSlowly(60_000);
+			expect(scene.standin.requests('subscribe')[0].body).toEqual(request);
+			expect(trigger.ran).toEqual([...waiting, during]);
+			const lacksJournal = journal && source !== 'journal';
+			expect(trigger.messages).toEqual(lacksJournal ? [expect.stringMatching(/journal/)] : []);
+			expect(Object.keys(trigger.items.at(-1))).toEqual(expect.arrayContaining(output));
+		},
+	);
 });

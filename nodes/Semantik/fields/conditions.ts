@@ -32,9 +32,10 @@ const RULE = choiceField({
 		{ name: 'Or', value: 'any', description: 'Messages may meet this in place of About' },
 	],
 }).from(1.1, [
-	{ displayOptions: { hide: { kind: ['contrast'] } } },
 	// Under But Not, "like this" would leave out what is like this.
 	{ displayOptions: { show: { kind: ['contrast'] } }, default: 'all' },
+	// The editor fills a new row from the last entry of each name.
+	{ displayOptions: { hide: { kind: ['contrast'] } } },
 ]);
 
 const KIND = choiceField({

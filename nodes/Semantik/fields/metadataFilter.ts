@@ -47,7 +47,7 @@ export const METADATA_FILTER = new Rows(
 		type: 'fixedCollection',
 		typeOptions: { multipleValues: true },
 		placeholder: 'Add Filter',
-		default: { values: [{ name: '', operator: 'is', value: '' }] },
+		default: {},
 		description:
 			'Keeps only messages whose metadata meets every filter. Semantik cannot filter, so the node does.',
 	},

@@ -89,10 +89,16 @@ export class CatchUp {
 			// The latest first: it has the best chance of fitting into a page.
 			const gap = this.open().findLast((each) => this.isDue(each));
 			if (gap && !signal.aborted) await this.search(gap);
+			if (gap) this.pruneFound();
 			await sleep(clock, gap ? Math.min(SPACING_MS, settings.indexLagMs) : TICK_MS, signal);
 		}
-		if (this.open().length === 0) this.found.clear();
 		this.running = false;
+	}
+
+	private pruneFound(): void {
+		const { seen } = this.options.state;
+		const since = Math.min(...this.open().map((gap) => this.progressOf(gap).since));
+		for (const id of this.found) if ((seen.readAt(id) ?? 0) <= since) this.found.delete(id);
 	}
 
 	private open(): Gap[] {
