@@ -22,8 +22,9 @@ test('requests overlap up to Concurrency, on kept connections, and the output ke
 
 test.each([
 	['={{ $json.text.trim() }}', 10],
-	['={{ $json.text }}', 1],
-])('for 10 items n8n evaluates %s %d times, and a constant once', async (text, times) => {
+	['={{ $json.text }}', 0],
+	['=plain', 1],
+])('for 10 items n8n evaluates %s %d times, and no plain value', async (text, times) => {
 	const evaluate = jest.spyOn(ExecuteContext.prototype, 'getCredentials');
 	const paths = [];
 	evaluate.mockImplementationOnce(function (type) {
@@ -34,10 +35,7 @@ test.each([
 	const metadata = { values: [{ name: 'by', value: 'us' }] };
 	await scene.publish({ text, metadata }, { items: rows(10) });
 	evaluate.mockRestore();
-	const others = paths.filter((path) => path !== 'text');
-	expect(paths.length - others.length).toBe(times);
-	expect(others).toContain('metadata.values.0.value');
-	expect(others).toEqual([...new Set(others)]);
+	expect(paths).toEqual(Array(times).fill('text'));
 });
 
 test.each(['$json.a.b', "$json['a.b']", '$json["a"].b', '$json.a[0]', '$json.a.length'])(

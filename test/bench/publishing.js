@@ -111,7 +111,7 @@ module.exports = async function publishing({ n8n, service }) {
 			work: 'publish 5,000 texts, 50 ms latency, 32 in flight',
 			figures: latency,
 			results: [
-				atLeast('share of 640 a second', latency['50 ms latency'].perSecond.median / 640, 0.9),
+				keeps('share of 640 a second', latency['50 ms latency'].perSecond.median / 640, 0.93),
 			],
 		},
 		{

@@ -1,3 +1,4 @@
+const { StandIn } = require('../standin');
 const { SLOW } = require('../support/n8n/editorApi');
 const { useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
@@ -7,6 +8,17 @@ const scene = useN8n();
 const idsOf = (items) => items.map(({ message_id }) => message_id);
 const subscribes = () => scene.standin.requests('subscribe').length;
 const CATCH_UP = { onDisconnect: 'reopen', catchUp: true, options: { catchUpDelay: 3 } };
+
+// A test that waits has 2 minutes to end, while the others run.
+let forgotten;
+beforeAll(async () => {
+	const standin = await StandIn.start();
+	const credentials = await scene.n8n.createCredential(standin.credential);
+	const definition = chain(trigger({ about: 'refund' }, { typeVersion: 1.1 }), DONE);
+	const id = await scene.n8n.createWorkflow(definition, credentials);
+	forgotten = { standin, execution: await scene.n8n.startManually(id) };
+});
+afterAll(() => forgotten?.standin.stop());
 
 test('a published message triggers one execution, though sent three times, and Search finds it', async () => {
 	scene.standin.settings.repeat = 3;
@@ -28,7 +40,7 @@ test('stop: a drop is one failed execution and one error workflow, and only the 
 	standin.streams[0].match('msg_1', 'msg_2');
 	standin.streams[0].drop();
 	await n8n.executions(id, 'error', 1);
-	await delay(25_000);
+	await delay(60_000);
 
 	const message = 'Semantik stream disconnected. Last message ID seen: msg_2';
 	expect(await n8n.executions(id, 'error')).toMatchObject([{ error: { message } }]);
@@ -160,4 +172,15 @@ describe("the editor's test run", () => {
 		expect(executions.map(({ mode }) => mode)).toEqual(['manual', 'trigger']);
 		await scene.streams(1);
 	});
+});
+
+test('a test that was left waiting has ended, and Retry does not send it through the later steps', async () => {
+	const { n8n } = scene;
+	await until(() => forgotten.standin.streams.length === 0, { timeoutMs: 180_000, everyMs: 500 });
+	const { error, workflowId } = await n8n.finished(forgotten.execution);
+	expect(error.message).toBe('No message matched within 2 minutes, so the test has ended');
+	await n8n.api('POST', `/executions/${forgotten.execution}/retry`, {});
+	expect((await scene.reports(workflowId, 2))[1].description).toMatch(
+		/For a test, run it again in the editor/,
+	);
 });

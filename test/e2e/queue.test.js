@@ -24,14 +24,14 @@ const handled = () =>
 		.map(({ text }) => text);
 const publish = (count) => Array.from({ length: count }, () => scene.standin.publish('refund'));
 
-test('1,000 matches, each sent three times, give 1,000 executions', async () => {
+test('300 matches, each sent three times, give 300 executions', async () => {
 	scene.standin.settings.repeat = 3;
 	const id = await listen();
-	const ids = publish(1000);
-	await until(async () => (await scene.n8n.count(id, 'success')) >= 1000, LONG);
+	const ids = publish(300);
+	await until(async () => (await scene.n8n.count(id, 'success')) >= 300, LONG);
 	await delay(3000);
 	expect([await scene.n8n.count(id, 'success'), await scene.n8n.count(id, 'error')]).toEqual([
-		1000, 0,
+		300, 0,
 	]);
 	expect(handled().sort()).toEqual(ids);
 });

@@ -1,5 +1,4 @@
 // What version 1.1 of the trigger adds, in real n8n.
-const { StandIn } = require('../standin');
 const { SLOW } = require('../support/n8n/editorApi');
 const { useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
@@ -7,20 +6,11 @@ const { action, chain, DONE, outputOf, trigger } = require('../support/workflows
 
 const scene = useN8n();
 const NEW = { typeVersion: 1.1 };
-const create = (parameters, credentials = scene.credentials) =>
+const create = (parameters) =>
 	scene.n8n.createWorkflow(
 		chain(trigger({ about: 'refund', ...parameters }, NEW), DONE),
-		credentials,
+		scene.credentials,
 	);
-
-// A test that waits has 2 minutes to end, while the others run.
-let forgotten;
-beforeAll(async () => {
-	const standin = await StandIn.start();
-	const id = await create({}, await scene.n8n.createCredential(standin.credential));
-	forgotten = { standin, execution: await scene.n8n.startManually(id) };
-});
-afterAll(() => forgotten?.standin.stop());
 
 test('a match has its text with nothing set', async () => {
 	const id = await scene.listen({}, NEW);
@@ -94,15 +84,4 @@ test('a publish that fails says the fix', async () => {
 	const answer = await scene.publish(chain(trigger({}, NEW))).catch((error) => error.message);
 	const fix = /About is empty\. Say what the messages should be about/;
 	expect(await until(() => fix.test(answer + n8n.output.slice(before)), SLOW)).toBe(true);
-});
-
-test('a test that was left waiting has ended, and Retry does not send it through the later steps', async () => {
-	const { n8n } = scene;
-	await until(() => forgotten.standin.streams.length === 0, { timeoutMs: 180_000, everyMs: 500 });
-	const { error, workflowId } = await n8n.finished(forgotten.execution);
-	expect(error.message).toBe('No message matched within 2 minutes, so the test has ended');
-	await n8n.api('POST', `/executions/${forgotten.execution}/retry`, {});
-	expect((await scene.reports(workflowId, 2))[1].description).toMatch(
-		/For a test, run it again in the editor/,
-	);
 });

@@ -54,7 +54,8 @@ export async function runItems(
 	const parameters = new Parameters(
 		node,
 		(path, item) => context.getNodeParameter(path, item),
-		items,
+		// A tool's input is its arguments, and `$json` is the agent's item.
+		asTool ? [] : items,
 	);
 	// `life` ends the requests in flight. `starting` only keeps new ones from starting, so that after
 	// a failure those in flight finish, and the error can say what became of them.

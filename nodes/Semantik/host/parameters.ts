@@ -24,8 +24,8 @@ interface Known {
 
 /**
  * A node's parameters by dotted path, such as `options.ack`. An evaluation costs more than a
- * request, so a parameter without an expression is evaluated once for all items, and the text of
- * a dragged field is read straight from `items`.
+ * request, so a plain value is taken as it is saved, and the text of a dragged field is read
+ * straight from `items`, which must be what `$json` stands for.
  */
 export class Parameters {
 	private readonly known = new Map<string, Known>();
@@ -45,8 +45,7 @@ export class Parameters {
 	get(path: string, item = 0): unknown {
 		const { expression, value, steps } = this.lookUp(path);
 		if (!expression) return value;
-		// The first item is left to n8n. In a tool call it is the only one, and `$json` is not it.
-		const field = steps && item > 0 ? valueAt(this.items[item].json, steps) : undefined;
+		const field = steps && valueAt(this.items[item]?.json, steps);
 		return typeof field === 'string' ? field : this.evaluate(path, item);
 	}
 
@@ -104,9 +103,10 @@ export class Parameters {
 		if (!entry) {
 			const saved = this.saved(path);
 			const expression = holdsExpression(saved);
-			const constant = !expression && saved !== undefined;
+			// Such as a text that was switched to an expression, and has no braces.
+			const plain = typeof saved === 'string' ? !saved.startsWith('=') : typeof saved !== 'object';
 			const dragged = typeof saved === 'string' ? DRAGGED.exec(saved)?.[1] : undefined;
-			const value = constant ? this.evaluate(path, 0) : undefined;
+			const value = expression || plain ? saved : this.evaluate(path, 0);
 			entry = { expression, value, steps: dragged ? stepsOf(dragged) : undefined };
 			if (expression && typeof saved === 'string')
 				entry.around = withoutSpace(saved.slice(1).replace(/\{\{.*?\}\}/gs, ''));

@@ -138,18 +138,18 @@ export class TakeOver {
 		if (head.closedAt !== undefined || legacy) {
 			reporter.giveUp([...state.waiting.keys()], (ids) => words.leftInQueue(ids, coverage.current));
 		}
-		// The time since the user closed the trigger is no gap, nor is one that was short and searched.
-		const owed = coverage.gaps.filter(
-			(gap) =>
-				!gap.told &&
-				gap.kind !== 'lookBack' &&
-				!(gap.kind === 'stop' && gap.to === undefined && !legacy?.killed && !unattended) &&
-				(!gap.searched || isNotable(gap, now)),
-		);
+		const sameQuery = head.subject === service.subject;
+		const isOwed = (gap: Gap): boolean => {
+			if (gap.kind === 'lookBack') return sameQuery && !gap.searched;
+			// The time since the user closed the trigger is no gap.
+			if (gap.kind === 'stop' && gap.to === undefined) return !!legacy?.killed || unattended;
+			return !gap.searched || isNotable(gap, now);
+		};
+		const owed = coverage.gaps.filter((gap) => !gap.told && isOwed(gap));
 		if (owed.length > 0) reporter.send(words.gapGivenUp(owed));
 		if (unattended && legacy?.unknownSince)
 			reporter.send(words.unknownGap(legacy.unknownSince, !slot.warned));
-		if (head.subject !== service.subject) state.seen.forgottenUntil = 0;
+		if (!sameQuery) state.seen.forgottenUntil = 0;
 		head.round++;
 		state.coverage = Coverage.from(now);
 	}
