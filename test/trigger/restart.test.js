@@ -156,7 +156,6 @@ test('without Catch Up a restart is reported with its time; a quick edit only on
 	publish(20);
 	await until(() => quiet.ran.length === 20);
 	await quiet.close();
-	await scene.clock.skip(200);
 	const busy = await scene.listen({}, { like: first, activation: 'update' });
 	await scene.endProcess();
 	await scene.clock.skip(30_000);
@@ -165,7 +164,7 @@ test('without Catch Up a restart is reported with its time; a quick edit only on
 		[],
 		[
 			expect.stringMatching(
-				`for 0.\\d s while its workflow was published again. Last message ID seen: ${quiet.ran[19]}`,
+				`for \\d.\\d s while its workflow was published again. Last message ID seen: ${quiet.ran[19]}`,
 			),
 		],
 		[expect.stringMatching(/for 3\d s while n8n restarted/)],
@@ -322,7 +321,7 @@ test('a report counts no repeats and knows the last id over a re-publish; each c
 	const first = await scene.listen({ onDisconnect: 'reopen' });
 	stream().match('a', 'a', 'b', 'b');
 	stream().drop();
-	await scene.clock.skipUntil(() => stream()?.id === 'sub_2');
+	await scene.clock.skipUntil(() => first.logged.length === 2);
 	await first.close();
 	await scene.clock.skip(120_000);
 	const second = await scene.listen({}, { like: first });

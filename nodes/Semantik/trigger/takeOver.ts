@@ -9,12 +9,14 @@ import type { Slot } from './state/slots';
 const GOES_ON_WITHIN_MS = 60_000;
 /** The same if it had no stream when it was closed: then the user was mending it. */
 const GOES_ON_AFTER_FAULT_WITHIN_MS = 3_600_000;
-/** The moment that an edit takes is reported only if it is this long, or is likely to have held a match. */
-const NOTABLE = { ms: 5000, matches: 0.5 };
+/** The moment that an edit takes is reported if it is this long, or has this chance of holding a match. */
+const NOTABLE = { ms: 5000, chance: 0.01 };
+/** Matches that were on the wire at the close are lost too. */
+const ON_THE_WIRE_MS = 100;
 
 const isNotable = ({ lostAt, to, unread, pace = 0 }: Gap, now: number): boolean => {
 	const ms = (to ?? now) - lostAt;
-	return !!unread || ms >= NOTABLE.ms || (pace * ms) / 1000 >= NOTABLE.matches;
+	return !!unread || ms >= NOTABLE.ms || (pace * (ms + ON_THE_WIRE_MS)) / 1000 >= NOTABLE.chance;
 };
 
 export interface TakeOverOptions {
