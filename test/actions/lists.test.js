@@ -29,7 +29,7 @@ describe('all rows are checked before the first request', () => {
 			context: { itemIndex: 1 },
 		});
 		expect(error.description).toMatch(
-			/Refused: items 1, 3\. Item 3: Metadata "note" is 300 bytes.* No item was stored\.$/,
+			/Refused: items 1, 3\. Item 3: Metadata "note" is 300 bytes.* item 1 is row 2 of the input\. No item was stored\.$/,
 		);
 		expect(scene.standin.log).toEqual([]);
 	});
@@ -49,7 +49,7 @@ test('after Stop, the log lists what was stored and the 16 in flight that may ha
 	const warn = jest.fn();
 	const { getCredentials } = ExecuteContext.prototype;
 	jest.spyOn(ExecuteContext.prototype, 'getCredentials').mockImplementation(function (type) {
-		Object.defineProperty(this, 'logger', { value: { warn } });
+		Object.defineProperty(this, 'logger', { value: { warn }, configurable: true });
 		return getCredentials.call(this, type);
 	});
 	scene.standin.intercept(
@@ -64,7 +64,7 @@ test('after Stop, the log lists what was stored and the 16 in flight that may ha
 	execution.cancel();
 	await until(() => warn.mock.calls.length);
 	expect(warn.mock.calls[0][0]).toMatch(
-		/Stored: items 0-9\. May have been stored: items 10-25\. .*no others/,
+		/Stored: items 0-9\. May have been stored: items 10-25\. No others/,
 	);
 });
 

@@ -60,7 +60,7 @@ describe('when an item fails', () => {
 		scene.standin.fail('publish', 'not_billable');
 		const { error } = await publishRows(rows(50), { concurrency: 1 });
 		expect(error.context.itemIndex).toBe(6);
-		expect(error.description).toMatch(/Stored: items 0-5\. Items count from 0, and no others/);
+		expect(error.description).toMatch(/Stored: items 0-5\. No others/);
 		expect(scene.standin.log).toHaveLength(7);
 	});
 

@@ -124,3 +124,13 @@ describe('an attempt ends at its deadline', () => {
 		proxy.close();
 	});
 });
+
+test('under a rate limit runs take turns: a single item does not wait behind an import', async () => {
+	scene.standin.fail('publish', 'rate_limited', { retryAfterMs: 300, times: 64 });
+	const parameters = { text: 'import', options: { concurrency: 64 } };
+	const importing = scene.publish(parameters, { items: Array(64).fill({}) });
+	await until(() => scene.standin.log.length === 64);
+	await delay(100);
+	await Promise.all([scene.publish({ text: 'single' }), importing]);
+	expect(scene.standin.messages.findIndex(({ text }) => text === 'single')).toBeLessThan(4);
+});

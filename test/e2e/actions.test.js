@@ -1,6 +1,8 @@
+const { TARGET } = require('../standin');
+const { failedImport } = require('../support/n8n/failedImport');
 const { useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
-const { action, chain, DONE, MANUAL, node, outputOf } = require('../support/workflows');
+const { action, chain, DONE, itemsOf, MANUAL, node, outputOf } = require('../support/workflows');
 
 const scene = useN8n();
 
@@ -115,11 +117,9 @@ test('a long document is stored in parts of Part Size, each id beside its row an
 		{ row: 1, text: 'A sentence of the manual. '.repeat(200) },
 		{ row: 2, text: 'short' },
 	];
-	const assignments = [{ id: '1', name: 'rows', type: 'array', value: JSON.stringify(rows) }];
 	const options = { includeInputFields: true, splitText: true, partSize: 2000 };
 	const { runData, output } = await scene.run(
-		node('Rows', 'n8n-nodes-base.set', { assignments: { assignments } }, { typeVersion: 3.4 }),
-		node('Each', 'n8n-nodes-base.splitOut', { fieldToSplitOut: 'rows' }),
+		...itemsOf(rows),
 		node('File', 'n8n-nodes-base.moveBinaryData', {
 			mode: 'jsonToBinary',
 			options: { keepSource: true },
@@ -158,3 +158,60 @@ test('Test fails on a server that answers 200 to everything, and names Base URL'
 		message: expect.stringMatching(/Check Base URL/),
 	});
 });
+
+test('Test fails on a server that answers {} to everything', async () => {
+	for (const endpoint of ['search', 'lint'])
+		scene.standin.intercept(endpoint, (response) => response.end('{}'));
+	expect((await scene.n8n.testCredential(scene.standin.credential)).message).toMatch(
+		/Check Base URL/,
+	);
+});
+
+test("with a credential of expressions, 20 customers' rows are stored and searched apart", async () => {
+	const { n8n, standin } = scene;
+	const rows = Array.from({ length: 20 }, (_, i) => {
+		standin.namespaces.set(`c${i}`, { ...TARGET, namespace: `c${i}` });
+		return { ns: `c${i}`, text: `refund of c${i}`, key: standin.access.addApiKey() };
+	});
+	const data = {
+		...standin.credential,
+		namespace: "={{ $json.ns ?? 'c0' }}",
+		apiKey: '={{ $json.key }}',
+	};
+	scene.credentials = await n8n.createCredential(data);
+	const { output } = await scene.run(
+		...itemsOf(rows),
+		action({ textSource: 'field', options: { includeInputFields: true } }),
+		action({ operation: 'search', about: 'refund' }, { name: 'Search' }),
+	);
+	expect(output.map(({ content, namespace }) => [content, namespace])).toEqual(
+		rows.map(({ text, ns }) => [text, ns]),
+	);
+	for (const { body, headers } of standin.log)
+		expect(headers.authorization).toBe(
+			`Bearer ${rows.find(({ ns }) => ns === body.namespace).key}`,
+		);
+});
+
+test('an item on the error output has its row, and no ID from an earlier step', async () => {
+	const { runData } = await scene.run(
+		...itemsOf([{ id: 1, text: '', message_id: 'old' }]),
+		action({ textSource: 'field' }, { typeVersion: 1.2, onError: 'continueErrorOutput' }),
+	);
+	expect([0, 1].map((output) => outputOf(runData, 'Semantik', { output }))).toEqual([
+		[],
+		[{ id: 1, text: '', error: expect.stringMatching(/is empty/) }],
+	]);
+});
+
+test.each([
+	['in one list', false],
+	['inside Loop Over Items', true],
+])(
+	'Retry finishes an import of 200 that failed at 110 %s, and a second Retry stores nothing',
+	async (_, looped) => {
+		const { first, storedOnce } = await failedImport(scene, looped);
+		await storedOnce(await scene.n8n.retry(first.id));
+		await storedOnce(await scene.n8n.retry(first.id));
+	},
+);

@@ -20,6 +20,7 @@ test.each([
 	['encoded', `Refunds\n${ARTICLE}`, LINK],
 	['atom', `Refunds\n${ARTICLE}`, LINK],
 	['untitled', ARTICLE, LINK],
+	['signs', 'Q&A on <refunds>\nIf a < b and c > d, it’s café time.', LINK],
 	['long-link', `Refunds\n${ARTICLE}\n${LONG_LINK}`, 'too long: see the end of the text'],
 ])('feed-to-publish stores the whole article and link of the feed %s', async (feed, text, link) => {
 	neighbours.files['feed.xml'] = FEEDS[feed];
@@ -30,26 +31,52 @@ test.each([
 
 const csv = (texts) => ['id,text', ...texts.map((text, id) => `${id},${text}`)].join('\r\n');
 
-test('import-sheet-once stores exactly 310 for 300 rows and then 310, with a failure half-way', async () => {
+/** Returns `importFile(text)`, which gives the run's error and the number of stored messages. */
+async function sheetImport() {
 	const { n8n, standin } = scene;
 	const project = await n8n.api('GET', '/projects/personal');
 	const columns = ['row_id', 'message_id'].map((name) => ({ name, type: 'string' }));
 	const table = await n8n.api('POST', `/projects/${project.id}/data-tables`, {
-		name: 'stored',
+		name: `stored ${standin.port}`,
 		columns,
 	});
 	const workflow = load('import-sheet-once');
 	for (const { parameters } of workflow.nodes)
 		if (parameters.dataTableId) parameters.dataTableId.value = table.id;
 	const id = await n8n.createWorkflow(workflow, scene.credentials);
-	async function importRows(count) {
-		neighbours.files['rows.csv'] = csv(Array.from({ length: count }, (_, i) => `row ${i}`));
+	return async function importFile(text) {
+		neighbours.files['rows.csv'] = text;
 		// A day later, Semantik has forgotten every idempotency key.
 		standin.store.keys.clear();
 		const { error } = await n8n.finished(await n8n.startManually(id));
 		standin.faults.length = 0;
 		return [error?.message, standin.messages.length];
-	}
+	};
+}
+
+test('import-sheet-once stores a sheet once however it is saved, and refuses an id with two texts', async () => {
+	const importFile = await sheetImport();
+	for (const text of [
+		'\uFEFFid,text\r\n1,a\r\n2,b',
+		'ID,Text \n1,a\n2,b\n',
+		'id;text\n1;a\n;\n 2;b\n1;a',
+	])
+		expect(await importFile(text)).toEqual([undefined, 2]);
+	expect(await importFile('id,text\n3,c\n3,d')).toEqual([
+		expect.stringMatching(/Two rows have the id "3"/),
+		2,
+	]);
+	expect(await importFile(Buffer.from('id,text\n4,café', 'latin1'))).toEqual([
+		expect.stringMatching(/CSV UTF-8/),
+		2,
+	]);
+});
+
+test('import-sheet-once stores exactly 310 for 300 rows and then 310, with a failure half-way', async () => {
+	const { standin } = scene;
+	const importFile = await sheetImport();
+	const importRows = (count) =>
+		importFile(csv(Array.from({ length: count }, (_, i) => `row ${i}`)));
 	standin.intercept('publish', (_, serve) => serve(), 140);
 	standin.fail('publish', 'spend_cap_reached', { times: Infinity });
 	expect(await importRows(300)).toEqual([
@@ -75,6 +102,23 @@ test('link-or-publish links 12 of 20 tickets, one of them long, and publishes th
 	expect(published.map(({ id }) => Number(id))).toEqual([12, 13, 14, 15, 16, 17, 18, 19]);
 	for (const { id, message_id } of published)
 		expect(standin.messages.find((each) => each.id === message_id).metadata).toEqual({ id });
+});
+
+test('link-or-publish goes past an empty cell, and on a second run neither links nor stores its own tickets', async () => {
+	neighbours.files['tickets.csv'] = csv(['kettle', '', 'parcel']);
+	for (let run = 0; run < 2; run++) {
+		const { runData, error } = await scene.n8n.run(load('link-or-publish'), scene.credentials);
+		expect(error.message).toMatch(/^1 tickets were neither linked nor stored\. The first, 1:/);
+		expect([outputOf(runData, 'Link'), scene.standin.messages.length]).toEqual([[], 2]);
+	}
+});
+
+test('daily-digest takes messages without a time, and lists parts in order', async () => {
+	const parts = Array.from({ length: 11 }, (_, i) => `refund ${'late '.repeat(i % 3)}${i}`);
+	for (const [i, text] of [...parts.entries()].reverse())
+		scene.standin.publish(text, { metadata: { part: `${i + 1}`, parts: '11' } });
+	await scene.n8n.run(load('daily-digest'), scene.credentials);
+	expect(await posted()).toEqual([parts.map((text) => `- ${text}`).join('\n')]);
 });
 
 test('daily-digest posts the last day in time order, and not by score', async () => {

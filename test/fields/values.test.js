@@ -164,7 +164,7 @@ describe('is refused by field and cause, with nothing sent', () => {
 			['Metadata has 17 names; Semantik allows 16', rows(...many(17, 'a'))],
 			['Metadata is 4134 bytes in all; Semantik allows 4096', rows(...many(16, 'a'.repeat(256)))],
 			['Metadata "a" is given twice', rows(['a', '1'], ['a ', '2'])],
-			['The name of metadata value "1" is empty', rows(['', '1'])],
+			['The metadata value "1" has no name', rows(['', '1'])],
 			['Metadata (JSON) is not a JSON object', json("{'a': 1}")],
 			['Idempotency Key is 260 bytes', { options: { idempotencyKey: '🙂'.repeat(65) } }],
 			['Idempotency Key holds a newline', { options: { idempotencyKey: 'a\nb' } }],

@@ -51,7 +51,20 @@ function additionalData(credential, mode) {
 		webhookWaitingBaseUrl: 'http://127.0.0.1/wait',
 		formWaitingBaseUrl: 'http://127.0.0.1/form',
 		credentialsHelper: {
-			getDecrypted: async () => credential,
+			// As n8n's server does, it resolves the expressions for the item that is asked for.
+			async getDecrypted(_data, _details, _type, _mode, executeData, _raw, item) {
+				credential.onRead?.();
+				if (!item) return credential;
+				const { workflow, runExecutionData, runIndex, itemIndex, node, connectionInputData } = item;
+				const place = [runExecutionData, runIndex, itemIndex, node.name, connectionInputData];
+				return workflow.expression.getParameterValue(
+					{ ...credential },
+					...place,
+					mode,
+					{},
+					executeData,
+				);
+			},
 			isCredentialUsableByNode: () => true,
 			getParentTypes: () => [],
 		},
@@ -67,6 +80,18 @@ function execute(workflow, start, items, credential, mode = 'trigger') {
 	return new WorkflowExecute(additionalData(credential, mode), mode, data).processRunExecutionData(
 		workflow,
 	);
+}
+
+/** The Retry button: a new execution from what n8n has stored of the failed `run`. */
+function retry(workflow, run, credential) {
+	const data = JSON.parse(JSON.stringify(run.data));
+	delete data.resultData.error;
+	data.resultData.runData[data.resultData.lastNodeExecuted].pop();
+	return new WorkflowExecute(
+		additionalData(credential, 'retry'),
+		'retry',
+		data,
+	).processRunExecutionData(workflow);
 }
 
 const START = node('Start', 'pass');
@@ -105,6 +130,7 @@ module.exports = {
 	buildWorkflow,
 	execute,
 	plainType,
+	retry,
 	runAction,
 	START,
 	startWorkflow,

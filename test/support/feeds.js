@@ -13,6 +13,9 @@ const FEEDS = {
 	encoded: rss(
 		`<title>Refunds</title><link>${LINK}</link><description>Read more</description><content:encoded><![CDATA[<p>Refunds now take a <b>day</b>.</p>]]></content:encoded>`,
 	),
+	signs: rss(
+		`<title>Q&amp;amp;A on &lt;refunds&gt;</title><link>${LINK}</link><description>If a &lt; b and c &gt; d, it&amp;rsquo;s caf&amp;#233; time.</description>`,
+	),
 	untitled: rss(`<link>${LINK}</link><description>Refunds now take a day.</description>`),
 	'long-link': rss(
 		`<title>Refunds</title><link>${LONG_LINK}</link><description>Refunds now take a day.</description>`,

@@ -5,6 +5,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 
 const NODES = path.resolve(__dirname, '../../dist/nodes/Semantik');
+const ACTION = 'n8n-nodes-semantik.semantik';
 const compiled = new Map();
 
 /** A `require` for the package that evaluates each of its modules anew, with `process` as given. */
@@ -49,11 +50,22 @@ class Process extends EventEmitter {
 		};
 		this.require = freshPackage(this);
 		this.types = {
-			'n8n-nodes-semantik.semantik': new (this.require('./Semantik.node').Semantik)(),
+			[ACTION]: new (this.require('./Semantik.node').Semantik)(),
 			'n8n-nodes-semantik.semantikTrigger': new (this.require(
 				'./SemantikTrigger.node',
 			).SemantikTrigger)(),
 		};
+	}
+
+	/** The node types, with an action that waits by this process's clock. */
+	get skippingTypes() {
+		const { clock } = this;
+		const { runItems } = this.require('./actions/runItems');
+		const { description } = this.types[ACTION];
+		async function execute() {
+			return [await runItems(this, clock)];
+		}
+		return { ...this.types, [ACTION]: { description, execute } };
 	}
 
 	/** The text of every journal. */

@@ -164,6 +164,7 @@ function testRun(
 	const result = execution.then(({ data: { resultData } }) => ({
 		error: resultData.error,
 		output: outputOf(resultData.runData, 'Step'),
+		hints: resultData.runData.Trigger?.[0].hints?.map(({ message }) => message) ?? [],
 	}));
 	return { workflow, result, stop: () => execution.cancel() };
 }

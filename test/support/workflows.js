@@ -20,6 +20,15 @@ const trigger = (parameters, fields) =>
 const MANUAL = node('Start', 'n8n-nodes-base.manualTrigger');
 const DONE = node('Done', 'n8n-nodes-base.noOp');
 
+/** Two of n8n's own nodes that give `rows` as items. */
+function itemsOf(rows) {
+	const assignments = [{ id: '1', name: 'rows', type: 'array', value: JSON.stringify(rows) }];
+	return [
+		node('Rows', 'n8n-nodes-base.set', { assignments: { assignments } }, { typeVersion: 3.4 }),
+		node('Each', 'n8n-nodes-base.splitOut', { fieldToSplitOut: 'rows' }),
+	];
+}
+
 const link = (to, type = 'main') => [{ node: to.name, type, index: 0 }];
 
 /** Each node feeds the next. */
@@ -36,4 +45,15 @@ const credentialType = (data) => ('privateKey' in data ? 'semantikClientKeyApi' 
 const outputOf = (runData, name, { run = 0, output = 0 } = {}) =>
 	(runData[name]?.[run]?.data?.main[output] ?? []).map(({ json }) => json);
 
-module.exports = { action, chain, credentialType, DONE, link, MANUAL, node, outputOf, trigger };
+module.exports = {
+	action,
+	chain,
+	credentialType,
+	DONE,
+	itemsOf,
+	link,
+	MANUAL,
+	node,
+	outputOf,
+	trigger,
+};

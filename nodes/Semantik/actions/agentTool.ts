@@ -1,4 +1,4 @@
-import type { IExecuteFunctions } from 'n8n-workflow';
+import type { IExecuteFunctions, INode } from 'n8n-workflow';
 
 /** As n8n bounds Retry On Fail for a tool. */
 const TRIES = { least: 2, unset: 3, most: 5 };
@@ -6,15 +6,12 @@ const TRIES = { least: 2, unset: 3, most: 5 };
 /** Each try of one call is given the same input. */
 const failedTries = new WeakMap<object, number>();
 
-export const isTool = (context: IExecuteFunctions): boolean =>
-	context.getNode().type.endsWith('Tool');
-
 /**
  * Call once for each failure. An agent before version 3 calls a tool by itself, and tells its model
  * "" if the tool throws. So the last try of such a call must give the error as its output.
  */
-export function errorWouldBeLost(context: IExecuteFunctions): boolean {
-	const { typeVersion, retryOnFail, maxTries = TRIES.unset } = context.getNode();
+export function errorWouldBeLost(context: IExecuteFunctions, node: INode): boolean {
+	const { typeVersion, retryOnFail, maxTries = TRIES.unset } = node;
 	// Only the context of such a call has this method, on both lines of n8n.
 	if (typeVersion < 1.1 || !('cloneWith' in context)) return false;
 	const input = context.getInputData()[0]?.json ?? {};

@@ -1,6 +1,8 @@
 import type { IDataObject, INodeExecutionData } from 'n8n-workflow';
 import { excerpt } from '../api/errors';
 import { switchOption } from '../fields/field';
+import { errorText } from '../host/problem';
+import type { ItemRunner, Run } from './operation';
 
 export const INCLUDE_INPUT = switchOption({
 	displayName: 'Include Input Fields',
@@ -10,25 +12,73 @@ export const INCLUDE_INPUT = switchOption({
 	description: "Whether each output item also holds its input item's fields and binary data",
 });
 
-/** `json` on top of the input's fields. `warn` hears of each one that it hides. */
-export function withInput(
-	input: INodeExecutionData,
-	json: IDataObject,
-	warn: (message: string) => void,
-): INodeExecutionData {
-	for (const name of Object.keys(json)) {
-		if (!Object.hasOwn(input.json, name)) continue;
-		warn(
-			`The input's field "${excerpt(name)}" is replaced by this node's. To keep both, rename it in an earlier step.`,
-		);
-	}
-	return { json: { ...input.json, ...json }, ...(input.binary && { binary: input.binary }) };
+/** What became of one input item. */
+export interface Outcome {
+	keepsInput: boolean;
+	/** The output of each of its parts. */
+	parts: IDataObject[][];
+	failure?: { error: unknown };
 }
 
-/** Item numbers, which are in order, such as `items 0-3, 7`. */
-export function itemList(items: number[]): string {
-	const starts = items.filter((item, index) => items[index - 1] !== item - 1);
-	const ends = items.filter((item, index) => items[index + 1] !== item + 1);
+export const without = (json: IDataObject, names: string[]): IDataObject =>
+	Object.fromEntries(Object.entries(json).filter(([name]) => !names.includes(name)));
+
+/** The node's output, in input order. */
+export async function outputOf(
+	{ context, items, loop, warn }: Pick<Run, 'context' | 'items' | 'loop' | 'warn'>,
+	runner: ItemRunner | undefined,
+	outcomes: Outcome[],
+): Promise<INodeExecutionData[]> {
+	const toErrorOutput =
+		context.continueOnFail() && context.getNode().onError === 'continueErrorOutput';
+	const output: INodeExecutionData[] = [];
+
+	/** `json` on top of `kept`, which are fields of the input. */
+	function add(item: number, json: IDataObject, kept?: IDataObject): void {
+		if (!kept) return void output.push({ json, pairedItem: { item } });
+		for (const name of Object.keys(json)) {
+			if (!Object.hasOwn(kept, name)) continue;
+			warn(
+				`The input's field "${excerpt(name)}" is replaced by this node's. To keep both, rename it in an earlier step.`,
+			);
+		}
+		const { binary } = items[item];
+		output.push({ json: { ...kept, ...json }, ...(binary && { binary }), pairedItem: { item } });
+	}
+
+	function addFailed(item: number, cause: unknown, keepsInput: boolean): void {
+		const error = errorText(cause, 'action', ...(runner?.notes?.(item, cause) ?? []));
+		const misleading = keepsInput || toErrorOutput ? (runner?.misleading?.(item) ?? []) : [];
+		for (const name of misleading) {
+			warn(
+				`The input's field "${name}" is left out of items that failed. To keep it, rename it in an earlier step.`,
+			);
+		}
+		if (!toErrorOutput)
+			return add(item, { error }, keepsInput ? without(items[item].json, misleading) : undefined);
+		// n8n takes an item that holds only `error` to the error output, and puts the input's fields under it.
+		add(item, { error, ...Object.fromEntries(misleading.map((name) => [name, undefined])) });
+		// One that holds more, to blank some of those, needs n8n's own mark. If n8n copied that along, it
+		// would empty the item, so the mark is not enumerable.
+		if (misleading.length > 0)
+			Object.defineProperty(output.at(-1), 'error', { value: new Error(error) });
+	}
+
+	await loop.each(items.length, (item) => {
+		const { parts, keepsInput, failure } = outcomes[item];
+		if (failure) return addFailed(item, failure.error, keepsInput);
+		return loop.each(parts.length, (part) => {
+			const kept = keepsInput ? (runner?.keeps?.(item, part) ?? items[item].json) : undefined;
+			for (const json of parts[part]) add(item, json, kept);
+		});
+	});
+	return output;
+}
+
+/** Numbers, which are in order, such as `items 0-3, 7`. */
+export function numberList(noun: string, numbers: number[]): string {
+	const starts = numbers.filter((each, index) => numbers[index - 1] !== each - 1);
+	const ends = numbers.filter((each, index) => numbers[index + 1] !== each + 1);
 	const list = starts.map((start, i) => (start === ends[i] ? `${start}` : `${start}-${ends[i]}`));
-	return `${items.length === 1 ? 'item' : 'items'} ${list.join(', ')}`;
+	return `${noun}${numbers.length === 1 ? '' : 's'} ${list.join(', ')}`;
 }

@@ -1,23 +1,18 @@
-import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
-import { clientFor } from '../api/accounts';
 import type { Clock } from '../api/clock';
 import { stoppedError } from '../api/errors';
-import { readCredentialType } from '../fields/connection';
-import { readOwnTarget, targetOptions } from '../fields/target';
-import { readConnection } from '../host/connection';
 import { toNodeError } from '../host/nodeError';
 import { Parameters } from '../host/parameters';
 import { errorText, explain, inOneMessage } from '../host/problem';
-import { toTarget } from '../host/target';
-import { errorWouldBeLost, isTool } from './agentTool';
+import { errorWouldBeLost } from './agentTool';
 import { Breaker } from './breaker';
-import { forEachItem, type Loop } from './forEachItem';
+import { readConnections } from './connections';
+import { Loop } from './loop';
 import { chosenOperation } from './menu';
 import { CONCURRENCY, type ItemRunner, type Run } from './operation';
-import { INCLUDE_INPUT, itemList, withInput } from './output';
+import { INCLUDE_INPUT, numberList, outputOf, type Outcome } from './output';
 
-const TARGET_PATHS = targetOptions.map(({ path }) => path);
 /** An error lists every item that is refused, and gives the cause for this many. */
 const CAUSES_LISTED = 10;
 const MOST_HINTS = 20;
@@ -25,11 +20,12 @@ const MOST_HINTS = 20;
 type Failure = { error: unknown; item?: number };
 
 /** Checks every item, and gives one failure for all that are refused. */
-async function checkAll(loop: Loop, check: (item: number) => void): Promise<Failure | undefined> {
+async function checkAll(run: Run, runner: ItemRunner): Promise<Failure | undefined> {
 	const refused: Array<Required<Failure>> = [];
-	await forEachItem({ ...loop, concurrency: 1 }, (item) => {
+	await run.loop.each(run.items.length, async (item) => {
 		try {
-			check(item);
+			INCLUDE_INPUT.read(run.parameters, item);
+			await runner.check?.(item);
 		} catch (error) {
 			refused.push({ item, error: refused.length < CAUSES_LISTED ? error : undefined });
 		}
@@ -38,8 +34,45 @@ async function checkAll(loop: Loop, check: (item: number) => void): Promise<Fail
 	const causes = refused
 		.slice(1, CAUSES_LISTED)
 		.map(({ item, error }) => `Item ${item}: ${explain(error, 'action').message}.`);
-	const all = `Refused: ${itemList(refused.map(({ item }) => item))}.`;
+	const numbers = refused.map(({ item }) => item);
+	const all = `Refused: ${numberList('item', numbers)}.`;
 	return { item: refused[0].item, error: explain(refused[0].error, 'action', all, ...causes) };
+}
+
+/** Runs each part of each item, in order and several at a time, and then finishes each. */
+async function runAll(
+	{ items, parameters, loop }: Run,
+	runner: ItemRunner,
+	outcomes: Outcome[],
+	fail: (error: unknown, item: number) => void,
+): Promise<void> {
+	const startParts = async (
+		item: number,
+		work: (part: number) => Promise<unknown>,
+	): Promise<void> =>
+		await loop.each(outcomes[item].parts.length, (part) =>
+			outcomes[item].failure
+				? false
+				: loop.start(async () => void (await work(part).catch((error) => fail(error, item)))),
+		);
+
+	await loop.each(items.length, async (item) => {
+		const outcome: Outcome = (outcomes[item] = { keepsInput: false, parts: [] });
+		try {
+			outcome.keepsInput = INCLUDE_INPUT.read(parameters, item);
+			outcome.parts.length = (await runner.parts?.(item)) ?? 1;
+		} catch (error) {
+			fail(error, item);
+		}
+		await startParts(item, async (part) => (outcome.parts[part] = await runner.run(item, part)));
+	});
+	await loop.finished();
+	const { finish } = runner;
+	if (!finish) return;
+	await loop.each(items.length, (item) =>
+		startParts(item, (part) => finish(item, part, outcomes[item].parts[part])),
+	);
+	await loop.finished();
 }
 
 /** The loop that every operation shares: bounded concurrency, input order, Continue On Fail. */
@@ -50,7 +83,7 @@ export async function runItems(
 	const node = context.getNode();
 	const items = context.getInputData();
 	const continues = context.continueOnFail();
-	const asTool = isTool(context);
+	const asTool = node.type.endsWith('Tool');
 	const parameters = new Parameters(
 		node,
 		(path, item) => context.getNodeParameter(path, item),
@@ -61,10 +94,10 @@ export async function runItems(
 	// a failure those in flight finish, and the error can say what became of them.
 	const life = childController(context.getExecutionCancelSignal());
 	const starting = childController(life.signal);
-	const outputs = new Array<IDataObject[]>(items.length);
-	const keepsInput = new Array<boolean>(items.length);
-	const failed = new Set<number>();
+	const { signal } = starting;
+	const outcomes = new Array<Outcome>(items.length);
 	const hints = new Map<string, 'info' | 'warning'>();
+	let loop = new Loop(1, clock, signal);
 	let failure: Failure | undefined;
 	let runner: ItemRunner | undefined;
 
@@ -72,91 +105,61 @@ export async function runItems(
 		if (hints.size < MOST_HINTS) hints.set(message, type);
 	};
 	const fail = (error: unknown, item: number): void => {
-		failed.add(item);
-		outputs[item] = [{ error: errorText(error, 'action') }];
-		// n8n routes an item to the error output only if `error` is all that it holds, and adds the input there.
-		keepsInput[item] &&= node.onError !== 'continueErrorOutput';
+		(outcomes[item] ??= { keepsInput: false, parts: [] }).failure ??= { error };
 		if (continues) return;
 		failure ??= { error, item };
 		starting.abort();
 	};
 	try {
 		const operation = chosenOperation(parameters);
-		const { defaults, ...connection } = await readConnection(
-			context,
-			readCredentialType(parameters),
-		);
-		const { signal } = starting;
+		loop = new Loop(CONCURRENCY.read(parameters), clock, signal);
+		const use = { clock, signal, cut: life.signal };
+		const connection = await readConnections(context, parameters, loop, use);
 		const breaker = new Breaker(clock);
-		runner = operation.start({
-			context,
-			items,
-			parameters,
-			asTool,
-			clock,
-			signal,
-			warn,
-			client: clientFor({ ...connection, clock, signal, cut: life.signal }),
-			target: (item) =>
-				parameters.once(defaults, TARGET_PATHS, () =>
-					toTarget(defaults, readOwnTarget(parameters, item)),
-				),
-			guard: async (target, send) =>
-				await (continues
-					? breaker.guard(`${target?.namespace} ${target?.model} ${target?.dimensions}`, send)
-					: send()),
-		});
-		const { check, run, finish } = runner;
-		const loop = { count: items.length, concurrency: CONCURRENCY.read(parameters), clock, signal };
-		const readKeep = (item: number): boolean =>
-			(keepsInput[item] ??= INCLUDE_INPUT.read(parameters, item));
-		if (check && !continues)
-			failure = await checkAll(loop, (item) => (readKeep(item), check(item)));
-		if (failure) starting.abort();
-		await forEachItem(loop, async (item) => {
-			try {
-				readKeep(item);
-				outputs[item] = await run(item);
-			} catch (error) {
-				fail(error, item);
-			}
-		});
-		if (finish)
-			await forEachItem(loop, (item) =>
-				failed.has(item) ? undefined : finish(item, outputs[item]),
-			);
-		if (life.signal.aborted) failure = { error: stoppedError() };
+		const send: Run['send'] = async (item, target, request) => {
+			const { client, accountId } = connection(item);
+			if (!continues) return await request(client);
+			const key = `${accountId} ${target?.namespace} ${target?.model} ${target?.dimensions}`;
+			return await breaker.guard(key, async () => await request(client));
+		};
+		const run = { context, items, parameters, asTool, loop, clock, signal, connection, send, warn };
+		runner = operation.start(run);
+		if (runner.check && !continues) failure = await checkAll(run, runner);
+		if (!failure) {
+			await runner.prepare?.();
+			await runAll(run, runner, outcomes, fail);
+		}
 	} catch (error) {
 		// Thrown from here with Continue On Fail, n8n would pass the input on as if it had succeeded.
 		if (continues) items.forEach((_, item) => fail(error, item));
 		else failure = { error };
 	}
+	const output = failure ? [] : await outputOf({ context, items, loop, warn }, runner, outcomes);
 	const cancelled = life.signal.aborted;
 	life.abort();
 
-	if (failure) {
-		const progress = runner?.progress?.() ?? '';
-		if (cancelled && progress) {
-			// After Stop, n8n shows no error of the node.
-			context.logger.warn(
-				`Semantik node "${node.name}" was stopped in execution ${context.getExecutionId()}. ${progress}`,
-			);
-		}
-		const problem = explain(failure.error, 'action', progress);
-		if (asTool && !cancelled && errorWouldBeLost(context)) {
-			return [{ json: { error: errorText(problem, 'action') }, pairedItem: { item: 0 } }];
-		}
-		// An agent's model is given only the message.
-		throw toNodeError(node, asTool ? inOneMessage(problem) : problem, failure.item);
+	if (cancelled) failure = { error: stoppedError() };
+	if (!failure) {
+		if (outcomes.every((outcome) => !outcome.failure)) runner?.succeeded?.();
+		for (const [message, type] of hints)
+			context.addExecutionHints({ message, type, location: 'outputPane' });
+		return output;
 	}
-	if (failed.size === 0) runner?.succeeded?.();
-	const result = outputs.flatMap((output, item) =>
-		output.map((json) => ({
-			...(keepsInput[item] ? withInput(items[item], json, warn) : { json }),
-			pairedItem: { item },
-		})),
-	);
-	for (const [message, type] of hints)
-		context.addExecutionHints({ message, type, location: 'outputPane' });
-	return result;
+	const progress = runner?.failed?.() ?? '';
+	if (cancelled && progress) {
+		// After Stop, n8n shows no error of the node.
+		context.logger.warn(
+			`Semantik node "${node.name}" was stopped in execution ${context.getExecutionId()}. ${progress}`,
+		);
+	}
+	const { error, item } = failure;
+	const notes = item === undefined ? [] : (runner?.notes?.(item, error) ?? []);
+	if (item !== undefined && items.length > 1)
+		notes.push(`Items count from 0, so item ${item} is row ${item + 1} of the input.`);
+	const problem = explain(error, 'action', ...notes, progress);
+	if (asTool && !cancelled && errorWouldBeLost(context, node)) {
+		return [{ json: { error: errorText(problem, 'action') }, pairedItem: { item: 0 } }];
+	}
+	// An agent's model is given only the message.
+	throw toNodeError(node, asTool ? inOneMessage(problem) : problem, item);
 }

@@ -1,33 +1,31 @@
-import type { IDataObject } from 'n8n-workflow';
+import type { IDataObject, INodeProperties } from 'n8n-workflow';
 import type { SearchResult } from '../api/client';
-import { LIMITS } from '../api/limits';
+import { largestPage, LIMITS } from '../api/limits';
 import { limitOf } from '../api/semql';
 import { CONDITIONS_WITH_TOP } from '../fields/conditions';
-import { choiceField, requiredField, switchOption } from '../fields/field';
+import { choiceField, numberIn, requiredField, switchOption } from '../fields/field';
 import { optionsPart } from '../fields/form';
 import { METADATA_FILTER, readMetadataFilter } from '../fields/metadataFilter';
 import { queryFields, queryOptions, readQuery, scoresEnough, TIME_WINDOW } from '../fields/query';
 import { targetOptions } from '../fields/target';
 import { cutAtBreak } from '../host/cutText';
-import { toNumber } from '../host/values';
 import { CONCURRENCY, type Operation, type Run } from './operation';
 import { INCLUDE_INPUT } from './output';
 
 /** From version 1.1, what an agent's model is given: each result costs it tokens at every later turn. */
 const FOR_A_MODEL = { results: 5, contentBytes: 2000 };
 
-const LIMIT = requiredField(
-	{
-		displayName: 'Limit',
-		name: 'limit',
-		type: 'number',
-		typeOptions: { minValue: 1 },
-		default: 50,
-		description: 'Max number of results to return',
-		hint: 'Semantik gives at most 1,000, and has no next page',
-	},
-	(value, label) => toNumber(value, label, { min: 1, max: Infinity, whole: true }),
-).from(1.1, [
+const LIMIT_ENTRY: INodeProperties = {
+	displayName: 'Limit',
+	name: 'limit',
+	type: 'number',
+	typeOptions: { minValue: 1 },
+	default: 50,
+	description: 'Max number of results to return',
+	hint: 'Semantik gives at most 1,000, and has no next page',
+};
+
+const LIMIT = requiredField(LIMIT_ENTRY, numberIn(LIMIT_ENTRY)).from(1.1, [
 	{ displayOptions: { hide: { '@tool': [true] } } },
 	{ displayOptions: { show: { '@tool': [true] } }, default: FOR_A_MODEL.results },
 ]);
@@ -93,13 +91,13 @@ function resultOf(
 }
 
 async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
-	const { parameters, client } = run;
-	const target = run.target(item);
+	const { parameters } = run;
+	const target = run.connection(item).target(item);
 	const query = readQuery(parameters, target, item, CUT_ABOUT.read(parameters, item));
 	const filter = readMetadataFilter(parameters, item);
 	// The service would let the form's limit overrule a LIMIT that the user wrote.
 	const wanted = Math.min(LIMIT.read(parameters, item), limitOf(query.semql) ?? Infinity);
-	const largest = query.includeVector ? LIMITS.resultsWithVectors : LIMITS.results;
+	const largest = largestPage(query.includeVector);
 	const limit = filter ? largest : Math.min(wanted, largest);
 	const request = {
 		...target,
@@ -107,16 +105,17 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 		limit,
 		include_vector: query.includeVector || undefined,
 	};
-	const { results, truncated } = await run.guard(
+	const { results, truncated } = await run.send(
+		item,
 		target,
-		async () =>
+		async (client) =>
 			await client.search(request).catch(async (error: unknown) => {
 				throw query.handWritten ? await client.locateFault(error, query.semql) : error;
 			}),
 	);
 
 	const strong = results.filter(({ score }) => scoresEnough(query, score));
-	const kept = filter ? strong.filter(({ metadata }) => filter(metadata)) : strong;
+	const kept = filter ? strong.filter(({ metadata }) => filter.keeps(metadata)) : strong;
 	// Results are ranked, so once one is below Minimum Score, all that were not sent are too.
 	const moreUnsent = strong.length === results.length && (truncated || results.length >= limit);
 	let page: Page = 'complete';
@@ -124,7 +123,10 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 	if (kept.length > wanted) page = 'full';
 	// Whoever asks for the one best result knows that there may be others.
 	if (page !== 'complete' && !(page === 'full' && wanted === 1)) run.warn(PAGE_WARNINGS[page]);
-	if (kept.length === 0) run.warn(`A search found nothing. ${INDEX_LAG}`, 'info');
+	const ofFilter = filter?.remark();
+	if (ofFilter) run.warn(ofFilter);
+	else if (kept.length === 0) run.warn(`A search found nothing. ${INDEX_LAG}`, 'info');
+	if (query.warning) run.warn(query.warning);
 	if (query.aboutCut) run.warn('About was cut to fit into a query: see "about_cut".');
 
 	const found = kept.slice(0, wanted).map((result) => resultOf(run, result, target.namespace));
@@ -136,9 +138,11 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 	if (OUTPUT.read(parameters) === 'perInput')
 		return [{ found: found.length > 0, results: found, ...notes }];
 	if (found.length === 0 && run.asTool && parameters.version >= 1.1) {
+		// The model is not told what other messages hold, since the filter may keep customers apart.
+		const whole = ofFilter ? 'None meets the filter on metadata.' : INDEX_LAG;
 		const more =
 			page === 'complete'
-				? INDEX_LAG
+				? whole
 				: 'Not all stored messages could be checked: use more specific words.';
 		return [{ found: false, message: `No matches. ${more}` }];
 	}

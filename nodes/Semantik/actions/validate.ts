@@ -15,15 +15,12 @@ const CURSOR = optionalNumber({
 	description: 'The place in the query to suggest completions for, in bytes from its start',
 }).inOptions();
 
-async function validateItem(
-	{ parameters, client, guard }: Run,
-	item: number,
-): Promise<IDataObject[]> {
+async function validateItem({ parameters, send }: Run, item: number): Promise<IDataObject[]> {
 	const query = QUERY.read(parameters, item);
 	const wanted = CURSOR.read(parameters, item);
 	// A cursor in the white space that was trimmed from the end is at the end.
 	const cursor = wanted && Math.min(wanted, Buffer.byteLength(query));
-	return [await guard(undefined, async () => await client.lint({ query, cursor }))];
+	return [await send(item, undefined, (client) => client.lint({ query, cursor }))];
 }
 
 export const validate: Operation = {

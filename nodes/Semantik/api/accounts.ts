@@ -8,7 +8,6 @@ import { Transport } from './transport';
 const FORGOTTEN_AFTER_MS = 600_000;
 
 interface Shared {
-	key: string;
 	egress?: EgressFilter;
 	clock: Clock;
 	transport: Transport;
@@ -16,8 +15,8 @@ interface Shared {
 	usedAt: number;
 }
 
-/** What all executions and triggers of an account share in this process. */
-let accounts: Shared[] = [];
+/** What all executions and triggers of an account share in this process. The last used comes last. */
+const accounts = new Map<string, Shared[]>();
 
 export interface Use {
 	account: Account;
@@ -32,14 +31,25 @@ export interface Use {
 /** A client on the account's connections and at its pace. Another key or address has its own. */
 export function clientFor({ account, egress, clock, signal, cut = signal }: Use): Client {
 	const key = `${account.auth.id} ${account.baseUrl}`;
-	let shared = accounts.find((it) => it.key === key && it.egress === egress && it.clock === clock);
+	const all = accounts.get(key) ?? [];
+	let shared = all.find((it) => it.egress === egress && it.clock === clock);
 	if (!shared) {
-		const transport = new Transport({ egress });
-		shared = { key, egress, clock, transport, pacer: new Pacer(clock), usedAt: 0 };
-		accounts = accounts.filter((it) => it.clock.now() - it.usedAt < FORGOTTEN_AFTER_MS);
-		accounts.push(shared);
+		shared = {
+			egress,
+			clock,
+			transport: new Transport({ egress }),
+			pacer: new Pacer(clock),
+			usedAt: 0,
+		};
+		all.push(shared);
 	}
 	shared.usedAt = clock.now();
+	accounts.delete(key);
+	accounts.set(key, all);
+	for (const [oldKey, old] of accounts) {
+		if (old.some((it) => it.clock.now() - it.usedAt < FORGOTTEN_AFTER_MS)) break;
+		accounts.delete(oldKey);
+	}
 	const { transport, pacer } = shared;
 	return new Client({ account, post: transport.poster(cut), pacer, clock, signal });
 }

@@ -79,6 +79,29 @@ const isPage = (body: JsonObject): boolean =>
 			(body.results === null || (Array.isArray(body.results) && body.results.every(isObject)))
 		: Object.keys(body).every((key) => key === 'truncated');
 
+/** Gives nothing for a body that is not its endpoint's reply. */
+type Reader<T> = (body: JsonObject, text: string) => T | undefined;
+
+const toReceipt: Reader<Receipt> = ({ message_id, epoch, seq }, text) =>
+	typeof message_id === 'string' && message_id !== ''
+		? { message_id, epoch: exactInteger(text, 'epoch', epoch), seq: exactInteger(text, 'seq', seq) }
+		: undefined;
+
+const toPage: Reader<Page> = (body) =>
+	isPage(body)
+		? { results: listOf<SearchResult>(body.results), truncated: body.truncated === true }
+		: undefined;
+
+const toLint: Reader<Lint> = ({ valid, normalized, diagnostics, completions }) =>
+	typeof valid === 'boolean'
+		? {
+				valid,
+				normalized: String(normalized ?? ''),
+				diagnostics: listOf<Diagnostic>(diagnostics),
+				completions: listOf<object>(completions),
+			}
+		: undefined;
+
 export class Client {
 	private readonly retrier: Retrier;
 	private readonly urls: Partial<Record<Endpoint, URL>> = {};
@@ -87,20 +110,19 @@ export class Client {
 		this.retrier = new Retrier(options.clock, options.signal, options.pacer);
 	}
 
-	/** The key is required, which is what makes every retry safe. */
-	async publish(request: PublishRequest): Promise<Receipt> {
-		return await this.call(
-			'publish',
-			() => request,
+	/**
+	 * The key makes a retry safe while the service remembers it. `found` is asked before each attempt,
+	 * and told whether an earlier one may have been stored. If it gives a receipt, nothing is sent.
+	 */
+	async publish(
+		request: PublishRequest,
+		found?: (uncertain: boolean) => Promise<Receipt | undefined> | undefined,
+	): Promise<Receipt> {
+		const body = encodeBody('publish', request);
+		return await this.retrier.run(
 			REQUEST_RETRY,
-			(body, text) =>
-				typeof body.message_id === 'string' && body.message_id !== ''
-					? {
-							message_id: body.message_id,
-							epoch: exactInteger(text, 'epoch', body.epoch),
-							seq: exactInteger(text, 'seq', body.seq),
-						}
-					: undefined,
+			async (uncertain) =>
+				(await found?.(uncertain)) ?? (await this.call('publish', body, toReceipt)),
 		);
 	}
 
@@ -110,10 +132,8 @@ export class Client {
 		policy: RetryPolicy = REQUEST_RETRY,
 	): Promise<Page> {
 		const current = typeof request === 'function' ? request : () => request;
-		return await this.call('search', current, policy, (body) =>
-			isPage(body)
-				? { results: listOf<SearchResult>(body.results), truncated: body.truncated === true }
-				: undefined,
+		return await this.retrier.run(policy, () =>
+			this.call('search', encodeBody('search', current()), toPage),
 		);
 	}
 
@@ -121,20 +141,8 @@ export class Client {
 		request: { query: string; cursor?: number },
 		policy: RetryPolicy = REQUEST_RETRY,
 	): Promise<Lint> {
-		return await this.call(
-			'lint',
-			() => request,
-			policy,
-			(body) =>
-				typeof body.valid === 'boolean'
-					? {
-							valid: body.valid,
-							normalized: String(body.normalized ?? ''),
-							diagnostics: listOf<Diagnostic>(body.diagnostics),
-							completions: listOf<object>(body.completions),
-						}
-					: undefined,
-		);
+		const body = encodeBody('lint', request);
+		return await this.retrier.run(policy, () => this.call('lint', body, toLint));
 	}
 
 	/** If `error` may be the refusal of the user's `query`, gives one that says where the fault is. */
@@ -173,24 +181,15 @@ export class Client {
 		return await attempt(false);
 	}
 
-	/** `read` returns nothing for a body that is not this endpoint's reply. */
-	private async call<T>(
-		endpoint: Endpoint,
-		request: () => object,
-		policy: RetryPolicy,
-		read: (body: JsonObject, text: string) => T | undefined,
-	): Promise<T> {
-		const send = async (http: Request, secret?: string): Promise<T> => {
-			const reply: Reply = await this.options.post(http);
+	/** One attempt. */
+	private async call<T>(endpoint: Endpoint, body: string, read: Reader<T>): Promise<T> {
+		return await this.authorized(endpoint, body, async (request, secret) => {
+			const reply: Reply = await this.options.post(request);
 			const parsed = reply.status === 200 ? parseObject(reply.text) : undefined;
 			const result = parsed && read(parsed, reply.text);
 			if (!result) throw replyError(reply, secret);
 			return result;
-		};
-		return await this.retrier.run(
-			policy,
-			async () => await this.authorized(endpoint, encodeBody(endpoint, request()), send),
-		);
+		});
 	}
 }
 

@@ -12,6 +12,10 @@ export const LIMITS = {
 	bodyBytes: { publish: 2_000_000, search: 1_000_000, subscribe: 1_000_000, lint: 64_000 },
 } as const;
 
+/** The most results that one search gives. */
+export const largestPage = (withVectors = false): number =>
+	withVectors ? LIMITS.resultsWithVectors : LIMITS.results;
+
 /** Limits that this client sets on what it reads. The service cuts a page at 8 MiB. */
 export const READ_LIMITS = {
 	replyBytes: 16 * 1024 * 1024,

@@ -40,7 +40,8 @@ export class Pacer {
 	private nextSlot = -Infinity;
 	/** When requests succeeded, for the last second or two. */
 	private recent: number[] = [];
-	private readonly line = new Set<() => void>();
+	/** The requests that wait, by the run or trigger that they belong to. These take turns. */
+	private readonly lines = new Map<AbortSignal, Array<() => void>>();
 	private cancelTimer?: CancelTimer;
 
 	constructor(private readonly clock: Clock) {
@@ -52,18 +53,23 @@ export class Pacer {
 		return this.clock.now() < this.resumeAt + FORGOTTEN_AFTER_MS;
 	}
 
-	/** Resolves, first come first served, when the next request may go or `signal` aborts. */
+	/** Resolves when the next request may go, or `signal` aborts. Each run has a signal of its own. */
 	async turn(signal: AbortSignal): Promise<void> {
 		if (signal.aborted) return;
 		await new Promise<void>((resolve) => {
 			const go = (): void => {
-				this.line.delete(go);
-				signal.removeEventListener('abort', go);
-				if (this.line.size === 0) this.cancelTimer?.();
+				signal.removeEventListener('abort', leave);
 				resolve();
 			};
-			signal.addEventListener('abort', go);
-			if (this.line.add(go).size === 1) this.letThrough();
+			const leave = (): void => {
+				this.lines.delete(signal);
+				if (this.lines.size === 0) this.cancelTimer?.();
+				go();
+			};
+			signal.addEventListener('abort', leave);
+			const idle = this.lines.size === 0;
+			if (!this.lines.get(signal)?.push(go)) this.lines.set(signal, [go]);
+			if (idle) this.letThrough();
 		});
 	}
 
@@ -99,7 +105,8 @@ export class Pacer {
 	}
 
 	private letThrough(): void {
-		for (const go of this.line) {
+		// A line that is put back at the end comes up again in this loop.
+		for (const [signal, line] of this.lines) {
 			const now = this.clock.now();
 			const slot = Math.max(this.resumeAt, this.nextSlot);
 			if (slot > now) {
@@ -107,7 +114,9 @@ export class Pacer {
 				return;
 			}
 			this.nextSlot = Math.max(slot, now - SLACK_MS) + 1000 / this.rateAt(now);
-			go();
+			line.shift()!();
+			this.lines.delete(signal);
+			if (line.length > 0) this.lines.set(signal, line);
 		}
 	}
 

@@ -42,7 +42,8 @@ export class Retrier {
 		private readonly pacer: Pacer,
 	) {}
 
-	async run<T>(policy: RetryPolicy, attempt: () => Promise<T>): Promise<T> {
+	/** `uncertain` says whether an earlier attempt may have been carried out. */
+	async run<T>(policy: RetryPolicy, attempt: (uncertain: boolean) => Promise<T>): Promise<T> {
 		const { clock, pacer, signal } = this;
 		const lastStart = policy.withinMs ? clock.now() + policy.withinMs : Infinity;
 		let last: SemantikError | undefined;
@@ -53,7 +54,7 @@ export class Retrier {
 			const { round } = pacer;
 			let failure: unknown;
 			try {
-				const result = await attempt();
+				const result = await attempt(last?.facts.uncertain ?? false);
 				pacer.succeeded();
 				return result;
 			} catch (error) {

@@ -33,12 +33,16 @@ export class Transport {
 
 	/** For one user of the connections. `signal` ends its requests, and nobody else's. */
 	poster(signal: AbortSignal, claim?: Claim): Post {
-		const routes = new Map<string, Dispatcher>();
+		const routes = new Map<string, Promise<Dispatcher>>();
 		return async (request) => {
 			const { origin } = request.url;
-			if (!routes.has(origin)) routes.set(origin, await this.route(request.url));
+			if (!routes.has(origin)) routes.set(origin, this.route(request.url));
+			const dispatcher = await routes.get(origin)!.catch((error: unknown) => {
+				routes.delete(origin);
+				throw error;
+			});
 			if (signal.aborted) throw stoppedError();
-			return await this.send(routes.get(origin)!, request, signal, claim);
+			return await this.send(dispatcher, request, signal, claim);
 		};
 	}
 

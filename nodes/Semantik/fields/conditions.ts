@@ -3,7 +3,7 @@ import { LIMITS } from '../api/limits';
 import type { Anchor, Clause, Conditions } from '../api/semql';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
-import { gaveNothing, isBlank, numberOf, toText } from '../host/values';
+import { gaveNothing, isBlank, numberOf, toTrimmed } from '../host/values';
 import { toVector } from '../host/vector';
 import { anyField, choiceField, optionalNumber, type Field } from './field';
 import type { FormPart } from './form';
@@ -21,22 +21,37 @@ const topicList = (
 		displayOptions: { show: { kind: [kind] } },
 	});
 
-const RULE = choiceField({
+const RULES = [
+	{ name: 'But Not', value: 'none', description: 'Leave out messages that meet this' },
+	{ name: 'And Also', value: 'all', description: 'Messages must meet this as well' },
+	{ name: 'Or', value: 'any', description: 'Messages may meet this in place of About' },
+] as const;
+
+/** Under But Not, "like this" would leave out what is like this. */
+const usualRule = (kind: string): 'all' | 'none' => (kind === 'contrast' ? 'all' : 'none');
+
+const withUsual = (name: string): Partial<INodeProperties> => ({
+	default: 'usual',
+	options: [{ name, value: 'usual', description: 'The usual rule for this Kind' }, ...RULES],
+});
+
+const FOR_CONTRAST = { displayOptions: { show: { kind: ['contrast'] } } };
+// The editor fills a new row from the last entry of each name, so this one comes last.
+const FOR_OTHERS = { displayOptions: { hide: { kind: ['contrast'] } } };
+
+const RULE = choiceField<'none' | 'all' | 'any' | 'usual'>({
 	displayName: 'Rule',
 	name: 'rule',
 	type: 'options',
 	default: 'none',
-	options: [
-		{ name: 'But Not', value: 'none', description: 'Leave out messages that meet this' },
-		{ name: 'And Also', value: 'all', description: 'Messages must meet this as well' },
-		{ name: 'Or', value: 'any', description: 'Messages may meet this in place of About' },
-	],
-}).from(1.1, [
-	// Under But Not, "like this" would leave out what is like this.
-	{ displayOptions: { show: { kind: ['contrast'] } }, default: 'all' },
-	// The editor fills a new row from the last entry of each name.
-	{ displayOptions: { hide: { kind: ['contrast'] } } },
-]);
+	options: [...RULES],
+})
+	.from(1.1, [{ ...FOR_CONTRAST, default: usualRule('contrast') }, FOR_OTHERS])
+	// n8n saves no value that equals the default, so only with one default does a choice outlive a change of Kind.
+	.from(1.2, [
+		{ ...FOR_CONTRAST, ...withUsual('And Also (Default)') },
+		{ ...FOR_OTHERS, ...withUsual('But Not (Default)') },
+	]);
 
 const KIND = choiceField({
 	displayName: 'Kind',
@@ -147,12 +162,12 @@ const isTags = (list: unknown[]): boolean =>
 
 /** A list of numbers is a vector. Anything else is one piece of text, whatever it holds. */
 export function toAnchor(value: unknown, dimensions: number, label: string): Anchor {
-	if (!Array.isArray(value)) return toText(value, label).trim();
+	if (!Array.isArray(value)) return toTrimmed(value, label);
 	if (value.length === 0) throw gaveNothing(label);
 	if (!isTags(value)) return toVector(value, dimensions, label);
 	return value
 		.filter((tag) => !isBlank(tag))
-		.map((tag) => toText(tag, `A tag in ${label}`).trim())
+		.map((tag) => toTrimmed(tag, `A tag in ${label}`))
 		.join(', ');
 }
 
@@ -202,7 +217,7 @@ export function readConditions(
 	for (const row of CONDITIONS.read(parameters)) {
 		const rule = row(RULE).read(parameters, item);
 		const clause = readClause(parameters, row, dimensions, item);
-		if (clause) conditions[rule].push(clause);
+		if (clause) conditions[rule === 'usual' ? usualRule(clause.kind) : rule].push(clause);
 	}
 	return conditions;
 }

@@ -1,10 +1,11 @@
 import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 import type { Parameters } from '../host/parameters';
+import { Problem } from '../host/problem';
 import { gaveNothing, isBlank, toChoice, toNumber } from '../host/values';
-import type { FormPart } from './form';
+import { since, type FormPart } from './form';
 
-/** `value` is never blank. */
-type Parse<T> = (value: unknown, label: string) => T;
+/** `value` is never blank. `shown` is the field's entry in this version. */
+type Parse<T> = (value: unknown, label: string, shown?: INodeProperties) => T;
 
 interface Declaration<T> {
 	form: INodeProperties;
@@ -36,15 +37,27 @@ export class Field<T> implements FormPart {
 	read(parameters: Parameters, item = 0): T {
 		const { parse, unset, path, label, code } = this.declared;
 		return parameters.once(this, path, () => {
-			const value = parameters.get(path, item);
+			const value = this.raw(parameters, item);
 			if (parameters.gaveNothing(path, value, code)) throw gaveNothing(label);
-			return isBlank(value) ? unset(this.at(parameters.version)[0], label) : parse(value, label);
+			const [shown] = this.at(parameters.version);
+			return isBlank(value) ? unset(shown, label) : parse(value, label, shown);
 		});
 	}
 
 	/** The value as n8n gives it, for a field in which nothing has a meaning of its own. */
 	raw(parameters: Parameters, item: number): unknown {
-		return parameters.get(this.path, item);
+		const { path, label } = this;
+		if (
+			parameters.version >= 1.2 &&
+			!parameters.isExpression(path) &&
+			parameters.isUnevaluated(path)
+		) {
+			throw new Problem(
+				`${label} holds an expression, but is set to Fixed, so the braces would be taken as text`,
+				`Switch ${label} from Fixed to Expression, or remove the braces.`,
+			);
+		}
+		return parameters.get(path, item);
 	}
 
 	/** Whether it is in the saved node at all, as an option is once it is added. */
@@ -76,7 +89,7 @@ export class Field<T> implements FormPart {
 
 	/** Earlier versions do not have the field. */
 	since(version: number): Field<T> {
-		return new Field({ ...this.declared, at: (each) => (each < version ? [] : this.at(each)) });
+		return new Field({ ...this.declared, at: since(version, this).at });
 	}
 }
 
@@ -100,15 +113,17 @@ export const requiredField = <T>(form: INodeProperties, parse: Parse<T>): Field<
 	declare(form, parse, (_shown, label) => parse(undefined, label));
 
 const defaultedField = <T>(form: INodeProperties, parse: Parse<T>): Field<T> =>
-	declare(form, parse, (shown, label) => parse((shown ?? form).default, label));
+	declare(form, parse, (shown, label) => parse((shown ?? form).default, label, shown));
 
 type Choices<T> = Omit<INodeProperties, 'options'> & {
 	options: Array<INodePropertyOptions & { value: T }>;
 };
 
 export function choiceField<const T extends string>(form: Choices<T>): Field<T> {
-	const choices = form.options.map(({ value }): T => value);
-	return defaultedField(form, (value, label) => toChoice(value, label, choices));
+	return defaultedField(form, (value, label, shown = form) => {
+		const choices = (shown as Choices<T>).options.map((option): T => option.value);
+		return toChoice(value, label, choices);
+	});
 }
 
 const toSwitch: Parse<boolean> = (value, label) =>

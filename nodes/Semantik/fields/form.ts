@@ -1,7 +1,7 @@
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
 /** Of both nodes. A new node gets the last. */
-export const VERSIONS = [1, 1.1];
+export const VERSIONS = [1, 1.1, 1.2];
 
 /** A part of a form, which may differ between node versions. */
 export interface FormPart {
@@ -58,6 +58,6 @@ export const since = (version: number, part: FormPart): FormPart => ({
 /** For `displayOptions`: the option was added and holds something. */
 export const IS_SET = [{ _cnd: { exists: true } } as const];
 
-/** A remark that the form of 1.1 shows while its `displayOptions` hold. */
+/** A remark that the form shows, from version 1.1, while its `displayOptions` hold. */
 export const notice = (name: string, text: string, displayOptions: IDisplayOptions): FormPart =>
 	since(1.1, fixed({ displayName: text, name, type: 'notice', default: '', displayOptions }));

@@ -16,7 +16,7 @@ import {
 	switchOption,
 	type Field,
 } from './field';
-import type { FormPart } from './form';
+import { notice, since, type FormPart } from './form';
 import { checkLimits, textBytes } from './queryLimits';
 
 export const semqlField = (changes: Partial<INodeProperties>): Field<string> =>
@@ -103,7 +103,25 @@ export const TIME_WINDOW = optionalField(
 	toDuration,
 ).inOptions();
 
-export const queryFields = (conditions: FormPart): FormPart[] => [MODE, ABOUT, conditions, SEMQL];
+const SEMQL_CLAUSE = /\b(DISTANCE|DIRECTION|CONTRAST) *\( *(["[]|ATTRACT)/;
+const SEMQL_IN_ABOUT =
+	'About looks like SemQL, but is searched as plain words. To run it as a query, set Query Mode to SemQL.';
+
+const SEMQL_NOTICE = since(
+	1.2,
+	notice('semqlNotice', SEMQL_IN_ABOUT, {
+		show: { queryMode: ['simple'], about: [{ _cnd: { regex: SEMQL_CLAUSE.source } }] },
+		hide: { about: [{ _cnd: { startsWith: '=' } }] },
+	}),
+);
+
+export const queryFields = (conditions: FormPart): FormPart[] => [
+	MODE,
+	ABOUT,
+	SEMQL_NOTICE,
+	conditions,
+	SEMQL,
+];
 
 export const queryOptions: FormPart[] = [INCLUDE_QUERY, INCLUDE_VECTOR, MIN_SCORE];
 
@@ -113,6 +131,7 @@ export interface Query {
 	handWritten: boolean;
 	/** About was too long, and only its start is in the query. */
 	aboutCut: boolean;
+	warning?: string;
 	includeQuery: boolean;
 	includeVector: boolean;
 	minScore: number;
@@ -127,7 +146,7 @@ function buildSemql(
 	{ namespace, dimensions }: Target,
 	item: number,
 	cuts: boolean,
-): Pick<Query, 'semql' | 'aboutCut'> {
+): Pick<Query, 'semql' | 'aboutCut' | 'warning'> {
 	const about = ABOUT.read(parameters, item);
 	const conditions = readConditions(parameters, dimensions, item);
 	let aboutCut = false;
@@ -148,7 +167,9 @@ function buildSemql(
 	}
 	checkLimits(conditions);
 	const window = TIME_WINDOW.read(parameters, item)?.text;
-	return { semql: writeQuery({ ...conditions, window }), aboutCut };
+	const isSemql = typeof about === 'string' && SEMQL_CLAUSE.test(about.slice(0, 200).toUpperCase());
+	const warning = isSemql ? SEMQL_IN_ABOUT : undefined;
+	return { semql: writeQuery({ ...conditions, window }), aboutCut, warning };
 }
 
 /** `cutsAbout`: an About that is too long is cut, and not refused. */

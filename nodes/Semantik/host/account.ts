@@ -3,16 +3,14 @@ import type { ICredentialDataDecryptedObject } from 'n8n-workflow';
 import { apiKeyAuth, clientKeyAuth, type ClientKey } from '../api/auth';
 import type { Account } from '../api/client';
 import { Problem } from './problem';
-import { toText } from './values';
+import { toText, toTrimmed } from './values';
 
 export type CredentialType = 'semantikApi' | 'semantikClientKeyApi';
 
 // No error in this file quotes its value: a secret pasted into the wrong field is still a secret.
 
 export function toApiKey(value: unknown): string {
-	const key = toText(value, 'API Key')
-		.trim()
-		.replace(/^Bearer\s+/i, '');
+	const key = toTrimmed(value, 'API Key').replace(/^Bearer\s+/i, '');
 	if (key.startsWith('keyu_')) {
 		throw new Problem(
 			'API Key starts with keyu_, and such keys no longer work',
@@ -27,7 +25,7 @@ export function toApiKey(value: unknown): string {
 }
 
 function toUrl(value: unknown, label: string): URL {
-	const url = URL.parse(toText(value, label).trim());
+	const url = URL.parse(toTrimmed(value, label));
 	if (url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search)) {
 		return url;
 	}
@@ -64,8 +62,8 @@ function toPrivateKey(value: unknown): KeyObject {
 }
 
 export const toClientKey = (credential: ICredentialDataDecryptedObject): ClientKey => ({
-	agentId: toText(credential.agentId, 'Agent ID').trim(),
-	keyId: toText(credential.kid, 'Key ID').trim(),
+	agentId: toTrimmed(credential.agentId, 'Agent ID'),
+	keyId: toTrimmed(credential.kid, 'Key ID'),
 	privateKey: toPrivateKey(credential.privateKey),
 	tokenUrl: toUrl(credential.tokenUrl, 'Token URL'),
 });

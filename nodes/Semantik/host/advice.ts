@@ -7,7 +7,7 @@ export type Place = 'action' | 'trigger' | 'credential';
 type Advice = string | Record<Place, string>;
 
 const TRY_LATER: Advice = {
-	action: 'Nothing is wrong in the workflow. Run it again in a few minutes.',
+	action: 'Nothing is wrong in the workflow. Try again in a few minutes.',
 	trigger: 'Nothing is wrong in the workflow. This usually passes in a few minutes.',
 	credential: 'Test the credential again in a few minutes.',
 };
@@ -17,6 +17,9 @@ const slowDown = (more = ''): Advice => ({
 	trigger: `Run fewer workflows on this account at once.${more}`,
 	credential: `Test the credential again in a moment.${more}`,
 });
+
+export const ADVICE_FOR_KEYS =
+	'Give each message its own key, or remove the option and the node makes one.';
 
 const CHECK_BASE_URL = 'Check Base URL in the credential, and any proxy between n8n and Semantik.';
 
@@ -55,8 +58,7 @@ const ADVICE: Record<ErrorCode, Advice> = {
 	not_found: CHECK_BASE_URL,
 	method_not_allowed: CHECK_BASE_URL,
 	unexpected_reply: CHECK_BASE_URL,
-	idempotency_key_conflict:
-		'Give each message its own key, or remove the option and the node makes one.',
+	idempotency_key_conflict: ADVICE_FOR_KEYS,
 	request_too_large: 'Shorten the text or the query.',
 	unsupported_media_type:
 		'Check that no proxy between n8n and Semantik changes the Content-Type header.',

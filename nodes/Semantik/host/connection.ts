@@ -1,4 +1,8 @@
-import type { IExecuteFunctions, ITriggerFunctions } from 'n8n-workflow';
+import type {
+	ICredentialDataDecryptedObject,
+	IExecuteFunctions,
+	ITriggerFunctions,
+} from 'n8n-workflow';
 import type { Account } from '../api/client';
 import type { EgressFilter } from '../api/dispatcher';
 import { toAccount, type CredentialType } from './account';
@@ -11,12 +15,11 @@ export interface Connection {
 	defaults: TargetValues;
 }
 
-/** Each call reads the credential as it is saved now. */
-export async function readConnection(
+export function toConnection(
 	context: IExecuteFunctions | ITriggerFunctions,
 	type: CredentialType,
-): Promise<Connection> {
-	const credential = await context.getCredentials(type);
+	credential: ICredentialDataDecryptedObject,
+): Connection {
 	const { namespace, model, dimensions } = credential;
 	return {
 		account: toAccount(type, credential),

@@ -5,7 +5,7 @@ import type {
 } from 'n8n-workflow';
 import { Client } from '../api/client';
 import { systemClock } from '../api/clock';
-import { SemantikError } from '../api/errors';
+import { factsOf, SemantikError } from '../api/errors';
 import { Pacer } from '../api/pacer';
 import { NO_RETRY } from '../api/retry';
 import { writeQuery } from '../api/semql';
@@ -29,7 +29,13 @@ export async function testCredential(
 		});
 		const any = [{ kind: 'distance', anchor: 'test' } as const];
 		const query = writeQuery({ any, all: [], none: [], window: '30s' });
-		await client.search({ ...toTarget(data), query, limit: 1 }, NO_RETRY);
+		const { results } = await client.search({ ...toTarget(data), query, limit: 1 }, NO_RETRY);
+		// An empty page is `{}`, which any server might answer. Lint's reply is Semantik's alone.
+		if (results.length === 0) {
+			await client.lint({ query }, NO_RETRY).catch((error: unknown) => {
+				if (factsOf(error).status === 200) throw error;
+			});
+		}
 		return { status: 'OK', message: 'Semantik accepted the key, namespace, model and dimensions' };
 	} catch (error) {
 		// The query is ours and sound, so the namespace is what was refused.

@@ -3,6 +3,8 @@ const letters = new Intl.Segmenter();
 
 /** The longest start of `text` within `bytes` that ends on a whole letter, accents and all. */
 export function cutToBytes(text: string, bytes: number): string {
+	// No character takes over 3 bytes.
+	if (text.length * 3 <= bytes) return text;
 	const { read } = encoder.encodeInto(text.slice(0, bytes + 1), new Uint8Array(bytes));
 	if (read === text.length) return text;
 	const letterStart = letters.segment(text.slice(0, read + 2)).containing(read)?.index;
@@ -19,13 +21,4 @@ export function cutAtBreak(text: string, bytes: number): string {
 		0,
 		ends.find((end) => end > start.length * 0.75),
 	);
-}
-
-/** Parts within `bytes` that join up to `text`. */
-export function splitToBytes(text: string, bytes: number): string[] {
-	const parts: string[] = [];
-	for (let start = 0; start < text.length; start += parts.at(-1)!.length) {
-		parts.push(cutAtBreak(text.slice(start), bytes));
-	}
-	return parts;
 }

@@ -11,6 +11,8 @@ const holdsExpression = (value: unknown): boolean =>
 const DRAGGED =
 	/^=\{\{ *\$json((?:\.[a-z_]\w*|\[(?:0|[1-9]\d*|'[^'\\{}]*'|"[^"\\{}]*")\])+) *\}\}$/i;
 
+const UNEVALUATED = /\{\{\s*\$(?:json\b|input\.|node\[|fromAI\(|now\b|today\b|\()/;
+
 const withoutSpace = (text: string): string => text.replace(/\s+/g, '');
 
 interface Known {
@@ -49,6 +51,17 @@ export class Parameters {
 		return typeof field === 'string' ? field : this.evaluate(path, item);
 	}
 
+	/** The steps to the input field that the parameter's expression names, if it does no more. */
+	draggedField(path: string): string[] | undefined {
+		return this.lookUp(path).steps;
+	}
+
+	/** Whether an expression was typed into a field that is set to Fixed. */
+	isUnevaluated(path: string): boolean {
+		const saved = this.saved(path);
+		return typeof saved === 'string' && !saved.startsWith('=') && UNEVALUATED.test(saved);
+	}
+
 	isExpression(path: string): boolean {
 		return this.lookUp(path).expression;
 	}
@@ -65,7 +78,9 @@ export class Parameters {
 	/** Whether `value` is no more than the text that stands around the expressions of `path`. */
 	isBareTemplate(path: string, value: unknown): boolean {
 		const { around } = this.lookUp(path);
-		return !!around && typeof value === 'string' && withoutSpace(value) === around;
+		if (!around || typeof value !== 'string') return false;
+		// The start of a long text is enough to tell that it is more.
+		return around.startsWith(withoutSpace(value.slice(0, 1000))) && withoutSpace(value) === around;
 	}
 
 	isSet(path: string): boolean {
@@ -106,7 +121,7 @@ export class Parameters {
 			// Such as a text that was switched to an expression, and has no braces.
 			const plain = typeof saved === 'string' ? !saved.startsWith('=') : typeof saved !== 'object';
 			const dragged = typeof saved === 'string' ? DRAGGED.exec(saved)?.[1] : undefined;
-			const value = expression || plain ? saved : this.evaluate(path, 0);
+			const value = expression || plain || Array.isArray(saved) ? saved : this.evaluate(path, 0);
 			entry = { expression, value, steps: dragged ? stepsOf(dragged) : undefined };
 			if (expression && typeof saved === 'string')
 				entry.around = withoutSpace(saved.slice(1).replace(/\{\{.*?\}\}/gs, ''));

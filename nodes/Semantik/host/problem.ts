@@ -33,5 +33,5 @@ export function inOneMessage({ message, description, request, context }: Problem
 	return new Problem(whole, '', request, context);
 }
 
-export const errorText = (error: unknown, place: Place): string =>
-	inOneMessage(explain(error, place)).message;
+export const errorText = (error: unknown, place: Place, ...notes: string[]): string =>
+	inOneMessage(explain(error, place, ...notes)).message;

@@ -1,11 +1,20 @@
 import type { Target } from '../api/client';
 import { LIMITS } from '../api/limits';
 import { Problem } from './problem';
-import { isBlank, toName, toNumber, toText } from './values';
+import { isBlank, toName, toNumber, toTrimmed } from './values';
 
 export type TargetValues = Partial<Record<keyof Target, unknown>>;
 
+const SECRET = /key[au]_[\w-]{12}|PRIVATE KEY|[A-Za-z\d+/]{60}/;
+
 function required(value: unknown, label: string): unknown {
+	// Later errors, and the service's own, would quote it.
+	if (typeof value === 'string' && SECRET.test(value)) {
+		throw new Problem(
+			`${label} holds what looks like a key`,
+			`A key belongs only in the credential's field for it. Copy ${label} from the Noetive dashboard.`,
+		);
+	}
 	if (!isBlank(value)) return value;
 	throw new Problem(
 		`${label} is not set`,
@@ -25,7 +34,7 @@ export function toTarget(credential: TargetValues, own: TargetValues = {}): Targ
 			'Use the name that the Noetive dashboard shows beside the ns_ identifier.',
 		);
 	}
-	const model = toText(required(own.model ?? credential.model, 'Model'), 'Model').trim();
+	const model = toTrimmed(required(own.model ?? credential.model, 'Model'), 'Model');
 	const dimensions = required(own.dimensions ?? credential.dimensions, 'Dimensions');
 	const range = { min: 1, max: LIMITS.dimensions, whole: true };
 	return { namespace, model, dimensions: toNumber(dimensions, 'Dimensions', range) };

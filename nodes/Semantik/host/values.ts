@@ -41,6 +41,8 @@ export function toText(value: unknown, label: string): string {
 	return checkWhole(text, label);
 }
 
+export const toTrimmed = (value: unknown, label: string): string => toText(value, label).trim();
+
 export function checkBytes(text: string, limit: number, label: string, fix: string): void {
 	const bytes = Buffer.byteLength(text);
 	if (bytes <= limit) return;
@@ -86,7 +88,7 @@ export function toChoice<T extends string>(value: unknown, label: string, choice
 
 /** A namespace alias or a group name. */
 export function toName(value: unknown, label: string): string {
-	const name = toText(value, label).trim();
+	const name = toTrimmed(value, label);
 	if (/^[\w-]+$/.test(name) && name.length <= LIMITS.nameLength) return name;
 	throw new Problem(
 		`${label} ${shown(name)} is not a name that Semantik accepts`,

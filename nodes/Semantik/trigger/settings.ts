@@ -4,7 +4,7 @@ import { readCredentialType } from '../fields/connection';
 import { readMetadataFilter, type MetadataFilter } from '../fields/metadataFilter';
 import { readQuery, type Query } from '../fields/query';
 import { readOwnTarget } from '../fields/target';
-import { readConnection, type Connection } from '../host/connection';
+import { toConnection, type Connection } from '../host/connection';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { toTarget, type TargetValues } from '../host/target';
@@ -59,7 +59,7 @@ export async function readSettings(
 ): Promise<Settings> {
 	const credentialType = readCredentialType(parameters);
 	const rereadConnection = async (): Promise<Connection> =>
-		await readConnection(context, credentialType);
+		toConnection(context, credentialType, await context.getCredentials(credentialType));
 	const connection = await rereadConnection();
 	const ownTarget = readOwnTarget(parameters, 0);
 	const target = toTarget(connection.defaults, ownTarget);

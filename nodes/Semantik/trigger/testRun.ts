@@ -34,7 +34,7 @@ async function storedMatches(service: Service, settings: Settings): Promise<IDat
 	return results
 		.filter(
 			({ message_id, score, metadata }) =>
-				message_id && scoresEnough(query, score) && filter?.(metadata) !== false,
+				message_id && scoresEnough(query, score) && filter?.keeps(metadata) !== false,
 		)
 		.slice(0, STORED.matches)
 		.map((result) => ({
@@ -96,6 +96,9 @@ export async function runTest(
 			SETUP_RETRY,
 		);
 		const stored = settings.testsWithStored ? await storedMatches(service, settings) : [];
+		const remark = settings.filter?.remark();
+		if (remark && stored.length === 0) throw new Problem(remark, AGAIN);
+		if (remark) hint(remark);
 		if (stored.length > 0) {
 			hint(
 				'These are the best recent matches that are already stored. To test with a new message, add the option Test Waits for a Live Match.',

@@ -83,6 +83,13 @@ class EditorApi {
 		return (await this.api('POST', `/workflows/${id}/run`, body)).executionId;
 	}
 
+	/** The Retry button of an execution. Returns the new one, once it has ended. */
+	async retry(executionId, options = {}) {
+		return await this.finished(
+			(await this.api('POST', `/executions/${executionId}/retry`, options)).id,
+		);
+	}
+
 	/** Creates a workflow, runs it from its first node and waits for the end. */
 	async run(definition, credentials) {
 		const id = await this.createWorkflow(definition, credentials);

@@ -9,12 +9,10 @@ import {
 } from '../../fields/field';
 import { IS_SET, notice, optionsPart, type FormPart } from '../../fields/form';
 import { targetOptions } from '../../fields/target';
-import { toText } from '../../host/values';
+import { toTrimmed } from '../../host/values';
 import { CONCURRENCY } from '../operation';
 import { INCLUDE_INPUT } from '../output';
 import { metadataFields } from './metadata';
-
-const trimmed = (value: unknown, label: string): string => toText(value, label).trim();
 
 const KEY_WARNING =
 	'Semantik forgets a key after 5 minutes, so a row that is imported again later is stored again. To prevent that, keep the stored rows in a Data Table.';
@@ -52,7 +50,7 @@ export const TEXT_FIELD = optionalField(
 		description: 'The name of the input field that holds the message',
 		displayOptions: { show: { textSource: ['field'] } },
 	},
-	trimmed,
+	toTrimmed,
 );
 
 export const ACK = choiceField({
@@ -96,7 +94,7 @@ export const KEY_FIELD = optionalField(
 		description: 'The name of the input field that holds the idempotency key',
 		hint: KEY_WARNING,
 	},
-	trimmed,
+	toTrimmed,
 ).inOptions();
 
 export const SPLIT = switchOption({
@@ -126,7 +124,7 @@ export const VECTOR_FIELD = optionalField(
 		default: '',
 		description: 'The name of the input field that holds an embedding of your own',
 	},
-	trimmed,
+	toTrimmed,
 ).inOptions();
 
 export const WAIT = switchOption({

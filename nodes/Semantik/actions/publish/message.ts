@@ -1,57 +1,74 @@
-import type { IDataObject } from 'n8n-workflow';
-import type { PublishRequest } from '../../api/client';
-import { excerpt } from '../../api/errors';
+import type { PublishRequest, Target } from '../../api/client';
+import { excerpt, stoppedError } from '../../api/errors';
 import { LIMITS } from '../../api/limits';
 import type { Field } from '../../fields/field';
-import { splitToBytes } from '../../host/cutText';
+import { cutAtBreak } from '../../host/cutText';
 import { Problem } from '../../host/problem';
-import { checkBytes, gaveNothing, isBlank, toText } from '../../host/values';
+import { checkBytes, gaveNothing, isBlank, toText, toTrimmed } from '../../host/values';
 import { toVector } from '../../host/vector';
 import type { Run } from '../operation';
 import * as form from './form';
 import { requireField } from './inputFields';
 import { readMetadata } from './metadata';
-import { checkMetadata, fitMetadata, hasControl, type Entry } from './metadataLimits';
+import { hasControl, withinLimits, type Entry } from './metadataLimits';
 
 const LONGEST_SPLIT_BYTES = 10_000_000;
 /** Holds the room of the time, which is written when the message is first sent. */
 const SOME_TIME = new Date(0).toISOString();
 
-export interface Message {
-	request: PublishRequest;
-	/** For the output: what was changed to make the message fit. */
-	notes: IDataObject;
-}
-
-/** What one input item is to store. */
+/** What one input item is to store. It is plain data, since a failed execution keeps it. */
 export interface Draft {
-	messages: Message[];
-	/** The user's idempotency key, if they gave one. */
-	ownKey?: string;
+	target: Target;
+	/** One for each message. A vector without text has one empty text. */
+	texts: string[];
+	partBytes: number;
+	vector?: number[];
+	/** Without what the node adds. */
+	metadata: Entry[];
+	metadataChanges: string[];
+	key: string;
+	/** The user gave the key. */
+	ownKey: boolean;
+	ack: string;
 	addsTime: boolean;
+	/** Absent unless it is to wait until searchable. */
+	waitMs?: number;
 	warnings: string[];
 }
 
-/** `partBytes` is absent if the text is not to be split. */
-function textParts(text: string, partBytes: number | undefined, hasVector: boolean): string[] {
-	if (!partBytes || hasVector) {
-		const fix = hasVector
-			? 'Shorten it. Text that comes with a vector cannot be split.'
-			: `Shorten it, or turn on ${form.SPLIT.label} in Options.`;
-		checkBytes(text, LIMITS.textBytes, form.TEXT.label, fix);
-		return [text];
+/** Parts within `bytes`. They join up to `text`, but from version 1.2 none is only white space. */
+async function split({ loop, parameters }: Run, text: string, bytes: number): Promise<string[]> {
+	const size = Buffer.byteLength(text);
+	if (size <= bytes) return [text];
+	if (size > LONGEST_SPLIT_BYTES) {
+		throw new Problem(
+			`Text is ${size} bytes; ${form.SPLIT.label} takes up to ${LONGEST_SPLIT_BYTES}`,
+			'Divide it into several items first.',
+		);
 	}
-	const bytes = Buffer.byteLength(text);
-	if (bytes <= LONGEST_SPLIT_BYTES) return splitToBytes(text, partBytes);
-	throw new Problem(
-		`Text is ${bytes} bytes; ${form.SPLIT.label} takes up to ${LONGEST_SPLIT_BYTES}`,
-		'Divide it into several items first.',
-	);
+	const parts: string[] = [];
+	let start = 0;
+	await loop.each(Infinity, () => {
+		const part = cutAtBreak(text.slice(start), bytes);
+		if (parameters.version < 1.2 || !isBlank(part)) parts.push(part);
+		return (start += part.length) < text.length;
+	});
+	// Half a text must not be taken for the whole by a later try.
+	if (start < text.length) throw stoppedError();
+	return parts;
 }
 
-function checkKey(key: string): string {
+function checkText(text: string, hasVector: boolean): string {
+	const fix = hasVector
+		? 'Shorten it. Text that comes with a vector cannot be split.'
+		: `Shorten it, or turn on ${form.SPLIT.label} in Options.`;
+	checkBytes(text, LIMITS.textBytes, form.TEXT.label, fix);
+	return text;
+}
+
+function checkKey(key: string): void {
 	checkBytes(key, LIMITS.idempotencyKeyBytes, form.KEY.label, 'Shorten it.');
-	if (!hasControl(key)) return key;
+	if (!hasControl(key)) return;
 	throw new Problem(`${form.KEY.label} holds a newline or another control character`, 'Remove it.');
 }
 
@@ -63,7 +80,7 @@ function fromInput(
 ): unknown {
 	const name = field.read(run.parameters, item);
 	if (name === undefined) return undefined;
-	const value = requireField(run.items[item].json, name, field.label);
+	const value = requireField(run.items, item, name, field.label);
 	if (!isBlank(value)) return value;
 	if (mayBeEmpty) return undefined;
 	throw new Problem(
@@ -115,44 +132,70 @@ function readPartBytes({ parameters }: Run, item: number): number | undefined {
 	return splits ? (size ?? LIMITS.textBytes) : undefined;
 }
 
-/** Turns an item into checked requests: one, or one a part of a long text. Nothing is sent. */
-export function readDraft(run: Run, runId: string, item: number): Draft {
+/** The metadata that the node writes itself. `part` counts from 1. */
+function addedMetadata(part: number, parts: number, time: string | false): Entry[] {
+	const added: Entry[] = [];
+	if (parts > 1) added.push(['part', String(part)], ['parts', String(parts)]);
+	if (time) added.push(['published_at', time]);
+	return added;
+}
+
+const keyOf = (key: string, part: number, parts: number): string =>
+	parts > 1 ? `${key}#${part}` : key;
+
+/** Reads and checks an item. Nothing is sent. */
+export async function readDraft(run: Run, runId: string, item: number): Promise<Draft> {
 	const { parameters } = run;
-	const target = run.target(item);
-	const ack = form.ACK.read(parameters, item);
-	const fit = form.FIT.read(parameters, item);
+	const target = run.connection(item).target(item);
 	const addsTime = form.ADD_TIME.read(parameters, item);
 	const rawVector = givenOrPicked(run, form.VECTOR, form.VECTOR_FIELD, item);
 	const rawText = readText(run, item, rawVector !== undefined);
 	const rawKey = givenOrPicked(run, form.KEY, form.KEY_FIELD, item);
 	const vector =
 		rawVector === undefined ? undefined : toVector(rawVector, target.dimensions, form.VECTOR.label);
-	const parts =
-		rawText === undefined
-			? [undefined]
-			: textParts(toText(rawText, form.TEXT.label), readPartBytes(run, item), !!vector);
-	const ownKey = rawKey === undefined ? undefined : toText(rawKey, form.KEY.label).trim();
-	const key = ownKey ?? `${runId}:${item}`;
-	const warnings: string[] = [];
-	const metadata = readMetadata(run, item, warnings);
+	const text = rawText === undefined ? '' : toText(rawText, form.TEXT.label);
+	const partBytes = readPartBytes(run, item);
+	const texts =
+		partBytes && !vector ? await split(run, text, partBytes) : [checkText(text, !!vector)];
+	const key = rawKey === undefined ? `${runId}:${item}` : toTrimmed(rawKey, form.KEY.label);
 
-	const messages = parts.map((text, index): Message => {
-		const notes: IDataObject = parts.length > 1 ? { part: index + 1, parts: parts.length } : {};
-		const added = Object.entries(notes).map(([name, n]): Entry => [name, String(n)]);
-		if (addsTime) added.push(['published_at', SOME_TIME]);
-		const fitted = fit ? fitMetadata(metadata, added) : undefined;
-		const entries = checkMetadata(fitted?.entries ?? metadata, added);
-		if (fitted?.changes.length) notes.metadata_changes = fitted.changes;
-		const request: PublishRequest = {
-			...target,
-			items: [{ text, vector }],
-			metadata: entries.length > 0 ? Object.fromEntries(entries) : undefined,
-			idempotency_key: checkKey(parts.length > 1 ? `${key}#${index + 1}` : key),
-			ack,
-		};
-		return { request, notes };
-	});
-	if (messages.some(({ notes }) => notes.metadata_changes))
-		warnings.push('Some metadata was changed to fit: see "metadata_changes".');
-	return { messages, ownKey, addsTime, warnings };
+	// The last part has the longest key and the most metadata, so what fits it fits all.
+	const last = texts.length;
+	checkKey(keyOf(key, last, last));
+	const { entries, warnings } = readMetadata(run, item);
+	const added = addedMetadata(last, last, addsTime && SOME_TIME);
+	const { metadata, changes } = withinLimits(entries, added, form.FIT.read(parameters, item));
+	return {
+		target,
+		texts,
+		partBytes: partBytes ?? LIMITS.textBytes,
+		vector,
+		metadata,
+		metadataChanges: changes,
+		key,
+		ownKey: rawKey !== undefined,
+		ack: form.ACK.read(parameters, item),
+		addsTime,
+		waitMs: form.WAIT.read(parameters, item)
+			? form.WAIT_LIMIT.read(parameters, item) * 1000
+			: undefined,
+		warnings:
+			changes.length > 0
+				? [...warnings, 'Some metadata was changed to fit: see "metadata_changes".']
+				: warnings,
+	};
+}
+
+/** The request for one part, which counts from 0. */
+export function requestOf(draft: Draft & { publishedAt?: string }, part: number): PublishRequest {
+	const { target, texts, vector, key, ack, addsTime, publishedAt = SOME_TIME } = draft;
+	const added = addedMetadata(part + 1, texts.length, addsTime && publishedAt);
+	const entries = [...draft.metadata, ...added];
+	return {
+		...target,
+		items: [{ text: texts[part] || undefined, vector }],
+		metadata: entries.length > 0 ? Object.fromEntries(entries) : undefined,
+		idempotency_key: keyOf(key, part + 1, texts.length),
+		ack,
+	};
 }

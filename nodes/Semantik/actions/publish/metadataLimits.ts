@@ -6,6 +6,8 @@ import { checkBytes } from '../../host/values';
 
 export type Entry = [name: string, value: string];
 
+type Checked = { metadata: Entry[]; changes: string[] };
+
 const { keys, keyBytes, valueBytes, totalBytes } = LIMITS.metadata;
 // eslint-disable-next-line no-control-regex -- these are the characters that the service refuses
 const CONTROL = /[\x00-\x1f\x7f]+/g;
@@ -17,8 +19,7 @@ export const metadataLabel = (name: string): string => `Metadata "${excerpt(name
 const sizeOf = (entries: Entry[]): number =>
 	entries.reduce((sum, [name, value]) => sum + Buffer.byteLength(name + value), 0);
 
-/** `added` are those that the node writes itself. Returns them all. */
-export function checkMetadata(own: Entry[], added: Entry[]): Entry[] {
+function checkMetadata(own: Entry[], added: Entry[]): void {
 	const entries = [...own, ...added];
 	for (const [name] of added) {
 		if (!own.some(([taken]) => taken === name)) continue;
@@ -56,7 +57,6 @@ export function checkMetadata(own: Entry[], added: Entry[]): Entry[] {
 			`Shorten or remove some values. ${OR_FIT}`,
 		);
 	}
-	return entries;
 }
 
 /** `name` within its limit, with a number after it if it is taken. */
@@ -69,10 +69,7 @@ function freeName(name: string, taken: Entry[]): string {
 }
 
 /** Fits `entries`, first ones first, into the room that `reserved` leaves, and lists each change. */
-export function fitMetadata(
-	entries: Entry[],
-	reserved: Entry[],
-): { entries: Entry[]; changes: string[] } {
+function fitMetadata(entries: Entry[], reserved: Entry[]): Checked {
 	const fitted: Entry[] = [];
 	const changes: string[] = [];
 	let room = totalBytes - sizeOf(reserved);
@@ -94,5 +91,19 @@ export function fitMetadata(
 			room -= Buffer.byteLength(newName + newValue);
 		}
 	}
-	return { entries: fitted, changes };
+	return { metadata: fitted, changes };
+}
+
+/** Metadata that is the same for all items is one list, and is checked once. */
+const lastChecked = new WeakMap<Entry[], { beside: string; result: Checked }>();
+
+/** Refuses `own` if it passes a limit, or with `fit` changes it. `added` is what the node writes itself. */
+export function withinLimits(own: Entry[], added: Entry[], fit: boolean): Checked {
+	const beside = `${fit} ${added}`;
+	const last = lastChecked.get(own);
+	if (last?.beside === beside) return last.result;
+	const result = fit ? fitMetadata(own, added) : { metadata: own, changes: [] };
+	checkMetadata(result.metadata, added);
+	lastChecked.set(own, { beside, result });
+	return result;
 }

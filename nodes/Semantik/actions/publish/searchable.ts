@@ -9,18 +9,22 @@ import { errorText } from '../../host/problem';
 import type { Run } from '../operation';
 
 /** A message is its own best match, so a short page finds it unless it has many copies. */
-const SHORT_PAGE = 20;
+export const SHORT_PAGE = 20;
 /** The window is counted from when a search arrives. */
-const MARGIN_MS = 2000;
+export const WINDOW_MARGIN_MS = 2000;
 
 export interface Published {
 	request: PublishRequest;
 	messageId: string;
 	/** The earliest that it can have been stored. */
 	from: number;
-	/** When it is waited for no longer. */
-	until: number;
 	waitMs: number;
+}
+
+/** A query that finds the message of `request` by its own text or vector. */
+export function queryFor({ namespace, items: [{ text = '', vector }] }: PublishRequest): string {
+	const anchor = vector ?? cutAtBreak(text.trim(), LIMITS.query.textBytes - namespace.length);
+	return writeQuery({ any: [{ kind: 'distance', anchor }], all: [], none: [] });
 }
 
 interface Search {
@@ -32,6 +36,9 @@ interface Search {
 
 /** Messages with the same text or vector, which one search finds together. */
 interface Copies {
+	/** The first of them, whose credential the search uses. */
+	item: number;
+	request: Omit<SearchRequest, 'limit'>;
 	from: number;
 	limit: number;
 	searches: number;
@@ -42,43 +49,51 @@ interface Copies {
 export class Searchable {
 	private readonly copies = new Map<string, Copies>();
 	private readonly found = new Set<unknown>();
+	private readonly waits = new Map<string, () => Promise<IDataObject>>();
 
 	constructor(private readonly run: Run) {}
 
-	/** Call for each message before any is waited for. Gives the wait, whose answer is never an error. */
-	expect(published: Published): () => Promise<IDataObject> {
-		const {
-			namespace,
-			model,
-			dimensions,
-			items: [{ text = '', vector }],
-		} = published.request;
-		const anchor = vector ?? cutAtBreak(text.trim(), LIMITS.query.textBytes - namespace.length);
-		const query = writeQuery({ any: [{ kind: 'distance', anchor }], all: [], none: [] });
-		const copies = this.copies.get(`${namespace} ${query}`) ?? {
+	/** Call for each message before any is waited for. */
+	expect(item: number, part: number, published: Published): void {
+		const { namespace, model, dimensions } = published.request;
+		const request = { namespace, model, dimensions, query: queryFor(published.request) };
+		const key = `${this.run.connection(item).accountId} ${namespace} ${request.query}`;
+		const copies = this.copies.get(key) ?? {
+			item,
+			request,
 			from: Infinity,
 			limit: SHORT_PAGE,
 			searches: 0,
 		};
-		this.copies.set(`${namespace} ${query}`, copies);
+		this.copies.set(key, copies);
 		copies.from = Math.min(copies.from, published.from);
-		return async () =>
-			await this.wait(published, copies, { namespace, model, dimensions, query }).catch(
-				(error: unknown) => this.unknown(errorText(error, 'action')),
-			);
+		const until = this.run.clock.now() + published.waitMs;
+		this.waits.set(`${item} ${part}`, async () => await this.find(published, until, copies));
 	}
 
-	private async wait(
-		{ messageId, until, waitMs }: Published,
+	/** The fields for a part's output, if it is expected. The answer is never an error. */
+	async wait(item: number, part: number): Promise<IDataObject | undefined> {
+		const answer = await this.waits
+			.get(`${item} ${part}`)?.()
+			.catch((error: unknown) => this.unknown(errorText(error, 'action')));
+		if (answer && !answer.searchable)
+			this.run.warn(
+				'Some messages are stored but not known to be searchable: see "searchable_reason".',
+			);
+		return answer;
+	}
+
+	private async find(
+		{ messageId, waitMs }: Published,
+		until: number,
 		copies: Copies,
-		request: Omit<SearchRequest, 'limit'>,
 	): Promise<IDataObject> {
 		const { clock, signal } = this.run;
 		while (!this.found.has(messageId)) {
 			const search = (copies.last ??= {
 				at: clock.now(),
 				limit: copies.limit,
-				full: this.search(copies, request),
+				full: this.search(copies),
 			});
 			const full = await search.full;
 			if (this.found.has(messageId)) break;
@@ -101,15 +116,15 @@ export class Searchable {
 		return { searchable: true };
 	}
 
-	private async search(copies: Copies, request: Omit<SearchRequest, 'limit'>): Promise<boolean> {
-		const { client, clock, guard } = this.run;
-		const { limit } = copies;
+	private async search(copies: Copies): Promise<boolean> {
+		const { clock, send } = this.run;
+		const { item, request, limit } = copies;
 		copies.searches++;
 		const current = (): SearchRequest => {
-			const seconds = Math.ceil((clock.now() - copies.from + MARGIN_MS) / 1000);
+			const seconds = Math.ceil((clock.now() - copies.from + WINDOW_MARGIN_MS) / 1000);
 			return { ...request, query: overLast(request.query, seconds), limit };
 		};
-		const { results, truncated } = await guard(request, async () => await client.search(current));
+		const { results, truncated } = await send(item, request, (client) => client.search(current));
 		for (const { message_id } of results) this.found.add(message_id);
 		return truncated || results.length >= limit;
 	}

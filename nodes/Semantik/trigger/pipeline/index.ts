@@ -3,7 +3,7 @@ import type { SearchResult } from '../../api/client';
 import type { Match } from '../../api/frames';
 import { scoresEnough } from '../../fields/query';
 import { ownReplies } from '../../host/ownMessages';
-import { notJudged, withoutContent } from '../reports/words';
+import { notJudged, unknownName, withoutContent } from '../reports/words';
 import type { Service } from '../service';
 import type { Settings } from '../settings';
 import type { Pending } from '../state/triggerState';
@@ -12,6 +12,8 @@ import { Delivery, type DeliveryOptions } from './delivery';
 
 /** With this many matches waiting for an execution the socket is not read, until half have gone. */
 export const QUEUE_LIMIT = 2000;
+/** If this many matches in a row lack a name that Metadata Filter has, it is likely to be mistyped. */
+const JUDGED_BEFORE_REMARK = 20;
 
 /** A search's result in the shape of a match. */
 export function matchOf(result: SearchResult, { contentWaitMs }: Settings): IDataObject {
@@ -111,7 +113,7 @@ export class Pipeline {
 		if (why && settings.filter) {
 			state.started([id]);
 			reporter.add('notJudged', (all) => notJudged(all, why), { ids: [id] });
-		} else if (own || settings.filter?.(json.metadata) === false) {
+		} else if (own || !this.meetsFilter(json)) {
 			state.ended([id]);
 		} else {
 			if (why && (settings.reportsMissingContent || crowdedOut(json))) {
@@ -123,6 +125,18 @@ export class Pipeline {
 		}
 		this.underWay.delete(match);
 		for (const watcher of this.watchers) watcher(match);
+	}
+
+	private meetsFilter({ metadata }: IDataObject): boolean {
+		const {
+			settings: { filter },
+			reporter,
+		} = this.options;
+		if (!filter) return true;
+		const keeps = filter.keeps(metadata);
+		const remark = filter.judged === JUDGED_BEFORE_REMARK && filter.unknownName();
+		if (remark) reporter.send(unknownName(remark));
+		return keeps;
 	}
 
 	/** Also ends when the trigger is closed. */

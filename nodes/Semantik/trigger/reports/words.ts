@@ -260,3 +260,10 @@ export const searchFull = ({ gaps }: Tally): Problem =>
 
 export const searchFailed = ({ gaps }: Tally, error: unknown): Problem =>
 	report(`Semantik ${searcher(gaps)} could not search`, said(error), useSearch(gaps));
+
+export const unknownName = (remark: string): Problem =>
+	report(
+		"Semantik trigger's Metadata Filter has a name that no match has",
+		remark,
+		'If it is mistyped, correct it and publish the workflow.',
+	);

@@ -1,0 +1,49 @@
+import type { IDataObject } from 'n8n-workflow';
+import { excerpt } from '../../api/errors';
+import type { ItemRunner, Run } from '../operation';
+import { without } from '../output';
+import type { Ledger } from './ledger';
+
+/** What only an item that was stored has. */
+const RECEIPT_FIELDS = ['message_id', 'epoch', 'seq', 'searchable', 'searchable_reason'];
+
+const bytesOf = (value: unknown): number =>
+	Buffer.byteLength(typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
+
+/** From version 1.2: no item looks both stored and failed, and no part repeats the whole text. */
+export function inputRules(
+	{ items, warn }: Run,
+	ledger: Ledger,
+): Pick<ItemRunner, 'keeps' | 'misleading'> {
+	let later = { item: -1, kept: {} };
+
+	function first(item: number): IDataObject {
+		const { json } = items[item];
+		if (!Object.hasOwn(json, 'error')) return json;
+		warn(
+			'The input\'s field "error" is left out of items that were stored. To keep it, rename it in an earlier step.',
+		);
+		return without(json, ['error']);
+	}
+
+	function keeps(item: number, part: number): IDataObject {
+		if (part === 0) return first(item);
+		if (later.item !== item) {
+			const json = first(item);
+			const { partBytes } = ledger.entries.get(item)!;
+			const large = Object.keys(json).filter((name) => bytesOf(json[name]) > partBytes);
+			for (const name of large)
+				warn(
+					`The input's field "${excerpt(name)}" is larger than a part, so only the first part has it.`,
+					'info',
+				);
+			later = { item, kept: without(json, large) };
+		}
+		return later.kept;
+	}
+
+	return {
+		keeps,
+		misleading: (item) => RECEIPT_FIELDS.filter((name) => Object.hasOwn(items[item].json, name)),
+	};
+}
