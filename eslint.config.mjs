@@ -62,9 +62,12 @@ export default typescript.config(
 	except('no-runtime-dependencies', 'package.json'),
 	except('no-forbidden-lifecycle-scripts', 'package.json'),
 	except('no-restricted-imports', 'nodes/Semantik/api/{dispatcher,transport,frames,abort}.ts'),
-	except('no-restricted-imports', 'nodes/Semantik/trigger/state/journal.ts'),
-	except('no-restricted-globals', 'nodes/Semantik/{api/clock,host/n8nProcess}.ts'),
-	except('no-restricted-globals', 'nodes/Semantik/trigger/state/{journal,slots}.ts'),
+	except(
+		'no-restricted-imports',
+		'nodes/Semantik/{trigger/state/journal,host/{n8nProcess,ownMessages}}.ts',
+	),
+	except('no-restricted-globals', 'nodes/Semantik/{api/{clock,processWide},host/n8nProcess}.ts'),
+	except('no-restricted-globals', 'nodes/Semantik/trigger/lifecycle/registry.ts'),
 	n8nRules('community', ['package.json']),
 	n8nRules('credentials', ['credentials/*.ts'], {
 		// This rule is for n8n's own repository. Its twin for community packages stays on.

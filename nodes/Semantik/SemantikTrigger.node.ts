@@ -1,5 +1,4 @@
 import {
-	NodeConnectionTypes,
 	type IExecuteFunctions,
 	type INodeExecutionData,
 	type INodeType,
@@ -13,9 +12,10 @@ import { testCredential } from './host/credentialTest';
 import { toNodeError } from './host/nodeError';
 import { Parameters } from './host/parameters';
 import { explain, inOneMessage } from './host/problem';
-import { activate } from './trigger/activate';
+import { firstStep } from './trigger/firstStep';
 import { triggerForm } from './trigger/form';
-import { firstStep } from './trigger/host';
+import { activate } from './trigger/lifecycle/registry';
+import { OUTPUTS } from './trigger/roles/outputs';
 import { runTest } from './trigger/testRun';
 
 export class SemantikTrigger implements INodeType {
@@ -25,14 +25,15 @@ export class SemantikTrigger implements INodeType {
 		icon: { light: 'file:../../icons/semantik.svg', dark: 'file:../../icons/semantik.dark.svg' },
 		group: ['trigger'],
 		version: VERSIONS,
-		subtitle: '={{ $parameter.queryMode === "semql" ? "SemQL query" : $parameter.about }}',
+		subtitle:
+			'={{ $parameter.event === "role" ? "By role" : $parameter.queryMode === "semql" ? "SemQL query" : $parameter.about }}',
 		description: 'Starts the workflow when a message about your topic is published to Semantik',
 		eventTriggerDescription:
 			'Publish a matching message to Semantik now. The test waits for 2 minutes.',
 		activationMessage: 'Matching messages that are published from now on start this workflow.',
 		defaults: { name: 'Semantik Trigger' },
 		inputs: [],
-		outputs: [NodeConnectionTypes.Main],
+		outputs: OUTPUTS,
 		credentials: [
 			{
 				name: 'semantikApi',
@@ -66,22 +67,13 @@ export class SemantikTrigger implements INodeType {
 		return {
 			closeFunction: async () => stop.abort(),
 			manualTriggerFunction: async () =>
-				this.emit([await runTest(this, parameters, clock, stop.signal).catch(fail)]),
+				this.emit(await runTest(this, parameters, clock, stop.signal).catch(fail)),
 		};
 	}
 
-	/**
-	 * n8n calls this as the first step of each execution that the trigger started. That is where a
-	 * trigger can fail an execution, or write a fresh copy of static data. The editor's test comes here too.
-	 */
 	async execute(this: IExecuteFunctions): Promise<INodeExecutionData[][]> {
-		const node = this.getNode();
-		try {
-			if (this.getMode() !== 'manual') return [firstStep(this)];
-			const parameters = new Parameters(node, (path) => this.getNodeParameter(path, 0));
-			return [await runTest(this, parameters, systemClock, this.getExecutionCancelSignal())];
-		} catch (error) {
-			throw toNodeError(node, explain(error, 'trigger'));
-		}
+		return await firstStep(this, systemClock).catch((error: unknown) => {
+			throw toNodeError(this.getNode(), explain(error, 'trigger'));
+		});
 	}
 }

@@ -71,11 +71,9 @@ function additionalData(credential, mode) {
 	};
 }
 
-/** Starts an execution at `start` with `items`. The promise has `cancel()`, as the editor's Stop. */
+/** Starts an execution at the node `start` with `items`. The promise has `cancel()`, as the editor's Stop. */
 function execute(workflow, start, items, credential, mode = 'trigger') {
-	const nodeExecutionStack = [
-		{ node: workflow.getNode(start), data: { main: [items] }, source: null },
-	];
+	const nodeExecutionStack = [{ node: start, data: { main: [items] }, source: null }];
 	const data = createRunExecutionData({ executionData: { nodeExecutionStack } });
 	return new WorkflowExecute(additionalData(credential, mode), mode, data).processRunExecutionData(
 		workflow,
@@ -100,7 +98,7 @@ function startWorkflow(credential, definition, { items = [{}], types } = {}) {
 	const workflow = buildWorkflow(definition, credential, types);
 	return execute(
 		workflow,
-		START.name,
+		workflow.getNode(START.name),
 		items.map((json) => ({ json })),
 		credential,
 	);

@@ -8,10 +8,32 @@ const NODES = path.resolve(__dirname, '../../dist/nodes/Semantik');
 const ACTION = 'n8n-nodes-semantik.semantik';
 const compiled = new Map();
 
+/** The file system, with the faults that `disk` has at the time. Permissions would not stop root. */
+function faultyDisk(disk) {
+	const failure = (code) => Object.assign(new Error(code), { code });
+	const writing =
+		(name) =>
+		(...args) => {
+			if (disk.readOnly) throw failure('EROFS');
+			return fs[name](...args);
+		};
+	async function readFile(file, ...args) {
+		if (file.endsWith('.jsonl') && disk.failedReads-- > 0) throw failure('EIO');
+		return await fs.promises.readFile(file, ...args);
+	}
+	const names = ['writeFileSync', 'appendFileSync', 'openSync', 'renameSync', 'unlinkSync'];
+	return {
+		...fs,
+		...Object.fromEntries(names.map((name) => [name, writing(name)])),
+		promises: { ...fs.promises, readFile },
+	};
+}
+
 /** A `require` for the package that evaluates each of its modules anew, with `process` as given. */
 function freshPackage(process) {
 	const loaded = new Map();
 	function load(name, from = NODES) {
+		if (name === 'node:fs') return faultyDisk(process.disk);
 		if (!name.startsWith('.')) return require(name);
 		const file = require.resolve(path.join(from, name));
 		if (!compiled.has(file)) {
@@ -31,6 +53,10 @@ function freshPackage(process) {
 
 class Process extends EventEmitter {
 	dead = false;
+	disk = { readOnly: false, failedReads: 0 };
+	/** As at a terminal. */
+	stdout = { isTTY: true };
+	stdin = new EventEmitter();
 	timers = new Set();
 
 	/** `skewMs` is how wrong the machine's clock was when the process started. */
@@ -48,6 +74,11 @@ class Process extends EventEmitter {
 				return () => (this.timers.delete(cancel), cancel());
 			},
 		};
+		this.loadPackage();
+	}
+
+	/** Also what n8n does when the package is updated in the editor. */
+	loadPackage() {
 		this.require = freshPackage(this);
 		this.types = {
 			[ACTION]: new (this.require('./Semantik.node').Semantik)(),

@@ -14,6 +14,7 @@ function useScene() {
 	let root;
 	const newFolder = () => fs.mkdtempSync(path.join(root, 'n8n-'));
 	const scene = {
+		published,
 		publish: (parameters, { credential = scene.standin.credential, ...options } = {}) =>
 			runAction(credential, parameters, { types: scene.process.types, ...options }),
 		search: (parameters, options) => scene.publish({ operation: 'search', ...parameters }, options),
@@ -32,13 +33,14 @@ function useScene() {
 		},
 
 		/**
-		 * Ends the process, by a clean stop unless `kill` is set, and begins another. Its `folder` is
+		 * Ends the process, by a clean stop unless `kill` is set, and begins another. `ctrlC` stops it by that key. The next one's `folder` is
 		 * `kept`, `new` or `read-only`.
 		 */
-		async endProcess({ kill = false, folder = 'kept', ...options } = {}) {
+		async endProcess({ kill = false, ctrlC = false, folder = 'kept', ...options } = {}) {
 			const old = scene.process;
 			if (!kill) {
-				old.emit('SIGTERM');
+				if (ctrlC) old.stdin.emit('data', '\x03');
+				else old.emit('SIGTERM');
 				for (const each of published) await scene.skipping(each.close(), 20);
 			}
 			old.die();

@@ -4,7 +4,6 @@ const { delay, until } = require('../support/until');
 
 const scene = useScene();
 const stream = () => scene.standin.streams[0];
-const messages = (trigger) => trigger.reports.map(({ message }) => message);
 const ids = (count) => Array.from({ length: count }, (_, i) => `msg_${i}`);
 const hang = () => new Promise(() => {});
 
@@ -61,7 +60,7 @@ describe('with the queue full', () => {
 		open();
 		await until(() => trigger.reports.length);
 		expect(trigger.ran).toHaveLength(8000);
-		expect(messages(trigger)).toEqual([expect.stringMatching(/seen: msg_7999$/)]);
+		expect(trigger.messages).toEqual([expect.stringMatching(/seen: msg_7999$/)]);
 	});
 
 	test('so does the end of a reply that has no length and no chunks', async () => {
@@ -89,26 +88,22 @@ test('a workflow that fails does not hold up the next match', async () => {
 });
 
 test.each([
-	[2, 4, /no longer waits/],
-	[1, 1, /keeps waiting/],
+	[2, 4, /no longer waits.*IDs: msg_0, msg_1$/],
+	[1, 1, /keep waiting/],
 ])('%d executions that hang are reported after Stall Time', async (maxInFlight, started, fix) => {
 	const trigger = await scene.listen({ options: { maxInFlight } }, { step: hang });
 	stream().match(...ids(5));
 	await until(() => trigger.ran.length === maxInFlight);
 	await scene.clock.skip(301_000);
 	await until(() => trigger.ran.length === started);
-	expect(messages(trigger)).toEqual([
-		expect.stringMatching(`held up: ${5 - maxInFlight} matches waiting`),
-	]);
+	await until(() => trigger.reports.length);
 	expect(trigger.reports[0].description).toMatch(fix);
 });
 
-test.each([
-	['could not start', (done, error) => done.reject(error)],
-	['lost', (done, error) => done.resolve({ data: { resultData: { error, runData: {} } } })],
-])('an execution that n8n %s is reported with its id', async (_, fail) => {
+test('an execution that n8n lost is reported with its id', async () => {
+	const resultData = { error: { message: 'disk full' }, runData: {} };
 	const onEmit = ([{ json }], done) =>
-		json.message_id === 'a' && !fail(done, new Error('disk full'));
+		json.message_id === 'a' && !done.resolve({ data: { resultData } });
 	const trigger = await scene.listen({}, { onEmit });
 	stream().match('a', 'b');
 	await until(() => trigger.ran.length && trigger.reports.length);

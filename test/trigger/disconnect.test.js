@@ -5,7 +5,6 @@ const { delay, until } = require('../support/until');
 const scene = useScene();
 const stream = () => scene.standin.streams[0];
 const subscribes = () => scene.standin.requests('subscribe');
-const messages = (trigger) => trigger.reports.map(({ message }) => message);
 const REOPEN = { onDisconnect: 'reopen' };
 
 describe.each([
@@ -27,7 +26,7 @@ describe.each([
 		await fault();
 		await until(() => trigger.reports.length);
 		await scene.clock.skipSlowly(3_600_000, 120_000);
-		expect(messages(trigger)).toEqual(['Semantik stream disconnected. Last message ID seen: b']);
+		expect(trigger.messages).toEqual(['Semantik stream disconnected. Last message ID seen: b']);
 		expect(trigger.reports[0].description).toMatch(/after 2 matches on sub_1\./);
 		expect([trigger.ran, subscribes().length, scene.standin.sockets.size]).toEqual([
 			['a', 'b'],
@@ -67,7 +66,7 @@ describe('reopen', () => {
 		stream().match('a', 'b');
 		await until(() => trigger.ran.includes('b'));
 		expect(trigger.ran).toEqual(['a', 'b']);
-		expect(messages(trigger)).toEqual(['Semantik stream disconnected. Last message ID seen: a']);
+		expect(trigger.messages).toEqual(['Semantik stream disconnected. Last message ID seen: a']);
 		const gaps = subscribes()
 			.slice(1)
 			.map(({ at }, i) => at - subscribes()[i].at);
@@ -81,9 +80,7 @@ describe('reopen', () => {
 		stream().drop();
 		await scene.clock.skipUntil(() => stream()?.id === 'sub_42', 2500);
 		await trigger.close();
-		const counts = messages(trigger).map((message) =>
-			Number(/(\d+) times/.exec(message)?.[1] ?? 1),
-		);
+		const counts = trigger.messages.map((message) => Number(/(\d+) times/.exec(message)?.[1] ?? 1));
 		expect(counts.reduce((sum, count) => sum + count)).toBe(41);
 		expect(counts.length).toBeLessThanOrEqual(8);
 	});
@@ -100,7 +97,8 @@ describe('reopen', () => {
 		fault();
 		await scene.clock.skipUntil(() => trigger.reports.length === 2);
 		await scene.clock.skipSlowly(3_600_000, 120_000);
-		expect(messages(trigger).slice(1)).toEqual([expect.stringMatching(/cannot be reopened/)]);
+		expect(trigger.messages.slice(1)).toEqual([expect.stringMatching(/could not be opened/)]);
+		expect(trigger.leads[1][1]).toBe('has stopped listening');
 		expect(trigger.reports[1].description).toMatch(cause);
 		expect(subscribes()).toHaveLength(2);
 	});

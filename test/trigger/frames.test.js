@@ -5,7 +5,6 @@ const { until } = require('../support/until');
 
 const scene = useScene();
 const stream = () => scene.standin.streams[0];
-const messages = (trigger) => trigger.reports.map(({ message }) => message);
 
 test('a match runs once, with exact fields; keepalives and unknown events never surface', async () => {
 	scene.standin.settings.repeat = 3;
@@ -61,11 +60,11 @@ test('missed is reported at a bounded rate with its whole count, and the stream 
 	for (let i = 0; i < 500; i++) stream().missed(3);
 	stream().match('b');
 	await until(() => trigger.ran.length === 2);
-	expect(messages(trigger)).toEqual([
+	expect(trigger.messages).toEqual([
 		'Semantik dropped 3 matches that n8n was too slow to read. Last message ID seen: a',
 	]);
 	await scene.clock.skip(60_000);
-	expect(messages(trigger).slice(1)).toEqual([
+	expect(trigger.messages.slice(1)).toEqual([
 		expect.stringMatching(/^Semantik dropped 1,497 matches/),
 	]);
 });
@@ -77,7 +76,7 @@ test.each(['not json', '{"score":1}', '{"message_id":7}', '{"message_id":""}', '
 		stream().write(frame('match', data));
 		stream().match('a');
 		await until(() => trigger.ran.length);
-		expect(messages(trigger)).toEqual(['Semantik sent 1 match that could not be read']);
+		expect(trigger.messages).toEqual(['Semantik sent 1 match that could not be read']);
 		expect(trigger.reports[0].description).toContain(data);
 	},
 );

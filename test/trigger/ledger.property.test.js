@@ -1,102 +1,42 @@
-// Faults of the service and of n8n, mixed, against a ledger of every message that was published.
+// Faults of the service, of n8n and of its disk, mixed, against a ledger of every message that was published.
 const { seeded } = require('../support/random');
 const { useScene } = require('../support/scene');
+const { Story } = require('../support/story');
 const { delay, until } = require('../support/until');
 
 const scene = useScene();
 const QUEUE_LIMIT = 2000;
-/** Longer than the moment of an edit that is not reported, and shorter than a deliberate pause. */
-const DOWN_MS = [6000, 20_000];
+const SEEDS = Array.from({ length: Number(process.env.SEMANTIK_SEEDS ?? 12) }, (_, i) => i + 1);
 afterEach(() => jest.restoreAllMocks());
 
-/** One trigger over many starts. An execution waits while the gate is shut, and is cut by a kill. */
-class Story {
-	lives = [];
-	/** `{ id, at }` of every message. */
-	published = [];
-	/** Ids that were written to a stream which the trigger was reading, and known to have arrived. */
-	read = new Set();
-	gate = Promise.resolve();
-	credential = scene.standin.credential;
-
-	constructor(random, parameters, settings) {
-		Object.assign(this, { random, parameters, settings });
-	}
-
-	async start(activation) {
-		const step = () => this.gate;
-		const options = {
-			...this.settings,
-			step,
-			like: this.lives[0],
-			credential: this.credential,
-			activation,
-		};
-		this.lives.push(await scene.skipping(scene.listen(this.parameters, options)));
-	}
-
-	publish(count = 1 + this.random.below(12)) {
-		const ids = Array.from({ length: count }, () => scene.standin.publish('refund'));
-		this.published.push(...ids.map((id) => ({ id, at: scene.clock.now() })));
-		return ids;
-	}
-
-	async publishLive(count) {
-		await this.listening();
-		const ids = this.publish(count);
-		await until(() => scene.process.journal.includes(ids.at(-1)));
-		for (const id of ids) this.read.add(id);
-	}
-
-	async listening() {
-		const stream = await scene.clock.skipUntil(
-			() => scene.standin.streams.find((it) => !it.stalled && !it.response.writableEnded),
-			500,
-		);
-		await until(() => this.lives.at(-1).logged.some((line) => line.includes(`as ${stream.id}`)));
-		return stream;
-	}
-
-	async whileDown() {
-		this.publish();
-		await scene.clock.skip(this.random.pick(DOWN_MS));
-	}
-
-	shut() {
-		this.open?.();
-		this.gate = new Promise((open) => (this.open = open));
-	}
-
-	get reports() {
-		return this.lives.flatMap(({ reports }) => reports);
-	}
-
-	get finished() {
-		return this.lives.flatMap(({ ended }) => ended);
-	}
-
-	get listed() {
-		return this.reports.flatMap(
-			({ description }) => /IDs: (.*)$/.exec(description)?.[1].split(', ') ?? [],
-		);
-	}
-
-	get waiting() {
-		const started = new Set([...this.lives.flatMap(({ ran }) => ran), ...this.listed]);
-		const { journal } = scene.process;
-		return [...journal.matchAll(/"read":\{"id":"(\w+)"/g)].filter(([, id]) => !started.has(id))
-			.length;
-	}
+async function again(story, how) {
+	await scene.endProcess({ ...how, skewMs: story.random.pick([0, -120_000, 120_000]) });
+	story.open?.();
+	await story.whileDown();
+	scene.standin.fail('subscribe', 'unavailable', {
+		times: story.random.pick([0, 0, 7]),
+		retryAfterMs: 200,
+	});
+	await story.start(story.random.pick(['init', 'update']));
 }
 
-const EVENTS = {
+async function edit(story, times) {
+	await story.listening();
+	await scene.skipping(story.life.close());
+	await until(() => scene.standin.streams.length === 0);
+	await story.whileDown();
+	await story.start('update', times);
+}
+
+/** With Catch Up, none of these puts a message at risk. */
+const HARMLESS = {
 	traffic: (story) => story.publishLive(),
 	async repeats(story) {
-		(await story.listening()).match(...story.finished.slice(-5));
+		(await story.listening()).match(...story.all('ended').slice(-5));
 	},
 	async outage(story) {
 		const stream = await story.listening();
-		scene.standin.fail('subscribe', 'unavailable', { times: story.random.below(4) });
+		scene.standin.fail('subscribe', 'unavailable', { times: story.random.below(3) });
 		stream.drop();
 		story.publish();
 		await until(() => !scene.standin.streams.includes(stream));
@@ -123,106 +63,172 @@ const EVENTS = {
 			.spyOn(Date, 'now')
 			.mockImplementation(() => performance.timeOrigin + performance.now() + stepMs);
 	},
+	edit: (story) => edit(story, 1),
+	overlappingStarts: (story) => edit(story, 2),
+	reloadedModules: (story) => (scene.process.loadPackage(), edit(story, 1)),
+	restart: async (story) => (
+		await story.idle(),
+		again(story, { ctrlC: story.random.pick([true, false]) })
+	),
+	async databaseAway(story) {
+		const stream = await story.listening();
+		await story.idle();
+		story.life.row.away = true;
+		await story.publishLive();
+		if (story.random.below(2)) stream.drop();
+		await scene.clock.skipSlowly(15_000, 1000);
+		story.life.row.away = false;
+	},
+	slowReports: (story) => (story.reportDelayMs = story.random.pick([0, 8000])),
+
+	/** Three times Index Lag, over an outage. Live matches show it. */
+	async lateIndex(story) {
+		const { settings } = scene.standin;
+		const usualMs = settings.indexLagMs;
+		await story.listening();
+		settings.indexLagMs = 30_000;
+		await HARMLESS.outage(story);
+		await story.publishLive();
+		await scene.clock.skipSlowly(45_000, 1000);
+		settings.indexLagMs = usualMs;
+	},
+};
+
+const HARMFUL = {
 	slowWorkflow(story) {
 		story.shut();
 		return story.publishLive(20);
 	},
-	async edit(story) {
+	stop: (story) => again(story, {}),
+	kill: (story) => again(story, { kill: true }),
+	async diskFails(story) {
 		await story.listening();
-		await scene.skipping(story.lives.at(-1).close());
-		await until(() => scene.standin.streams.length === 0);
-		await story.whileDown();
-		await story.start('update');
-	},
-	restart: (story) => again(story, false),
-	kill: (story) => again(story, true),
-
-	/** The queue is full when a stream opens. Neither that stream nor Catch Up may add to it. */
-	async fullQueue(story) {
-		story.shut();
-		const stream = await story.listening();
-		const ids = Array.from({ length: QUEUE_LIMIT + 1000 }, (_, i) => `flood_${i}`);
-		story.published.push(...ids.map((id) => ({ id, at: scene.clock.now() })));
-		for (const id of ids) story.read.add(id);
-		await scene.clock.skipSlowly(4000);
-		stream.match(...ids);
-		await until(() => story.waiting >= QUEUE_LIMIT);
-		const arrived = new Set(scene.process.journal.match(/flood_\d+/g));
-		for (const id of ids) if (!arrived.has(id)) story.read.delete(id);
-		await scene.skipping(story.lives.at(-1).close());
-		await until(() => scene.standin.streams.length === 0);
-		story.published = story.published.filter(
-			({ id }) => !id.startsWith('flood') || story.read.has(id),
-		);
+		scene.process.disk.readOnly = true;
 		story.publish();
-		const before = story.waiting;
-		await story.start('update');
-		await delay(20);
-		story.publish(30);
-		await scene.clock.skipSlowly(12_000);
-		expect(story.waiting).toBe(before);
-		story.open();
-		await scene.clock.skipUntil(() => story.waiting === 0);
+		await scene.clock.skipSlowly(6000, 1000);
+		if (story.random.below(2)) return await again(story, { kill: true });
+		scene.process.disk.readOnly = false;
+		await scene.clock.skipSlowly(66_000, 3000);
 	},
 };
 
-async function again(story, kill) {
-	await scene.endProcess({ kill, skewMs: story.random.pick([0, -120_000, 120_000]) });
-	story.open?.();
-	await story.whileDown();
-	scene.standin.fail('subscribe', 'unavailable', { times: story.random.pick([0, 0, 8]) });
-	await story.start('init');
+/** The queue is full when a stream opens. Neither that stream nor Catch Up may add to it. */
+async function fullQueue(story) {
+	const stream = await story.listening();
+	await story.idle();
+	story.shut();
+	const ids = Array.from({ length: QUEUE_LIMIT + 1000 }, (_, i) => `flood_${i}`);
+	await scene.clock.skipSlowly(4000);
+	stream.match(...ids);
+	await until(() => story.waiting >= QUEUE_LIMIT);
+	await scene.skipping(story.life.close());
+	await until(() => scene.standin.streams.length === 0);
+	for (const id of new Set(scene.process.journal.match(/flood_\d+/g))) {
+		story.published.push({ id, at: scene.clock.now() });
+		story.read.add(id);
+	}
+	story.publish();
+	const before = story.waiting;
+	await story.start('update');
+	await delay(20);
+	story.publish(30);
+	await scene.clock.skipSlowly(12_000);
+	expect(story.waiting).toBe(before);
+	await story.idle();
 }
 
-test.each(Array.from({ length: 16 }, (_, i) => i + 1))(
-	'each id that was read ran once or was reported, never both, and each gap was recovered or reported (seed %d)',
-	async (seed) => {
-		const random = seeded(seed);
-		const { pick } = random;
-		const [catchUp, floods] = [seed % 2 === 0, seed % 8 < 2];
-		const options = {
-			batchSize: floods ? 50 : pick([1, 4]),
-			maxInFlight: pick([1, 3]),
-			stallTime: 86_400,
-			catchUpDelay: 10,
-		};
-		const parameters = { onDisconnect: 'reopen', catchUp, includeContent: false, options };
-		const story = new Story(random, parameters, {
-			typeVersion: pick([1, 1.1]),
-			oldHost: pick([true, false]),
-		});
-		Object.assign(scene.standin.settings, { indexLagMs: pick([0, 3000]), repeat: pick([1, 2]) });
-		await story.start('activate');
-		const names = Object.keys(EVENTS).filter((name) => name !== 'fullQueue');
-		const events = Array.from({ length: 9 }, (_, i) =>
-			floods && i === 4 ? 'fullQueue' : pick(names),
-		);
-		for (const name of events) await EVENTS[name](story);
-		story.open?.();
-		await story.publishLive();
-		await scene.clock.skipSlowly(30_000);
-		await scene.clock.skipUntil(() => story.waiting === 0);
-		await scene.skipping(story.lives.at(-1).close());
-		await delay(20);
+async function tell(seed, parameters, settings, events, floods = false) {
+	const random = seeded(seed);
+	const { pick } = random;
+	const options = {
+		batchSize: floods ? 50 : pick([1, 4]),
+		maxInFlight: pick([1, 3]),
+		stallTime: 86_400,
+		catchUpDelay: 10,
+	};
+	const story = new Story(
+		scene,
+		random,
+		{ ...parameters, includeContent: false, options },
+		{ oldHost: pick([true, false]), ...settings },
+	);
+	Object.assign(scene.standin.settings, { indexLagMs: pick([0, 3000]), repeat: pick([1, 2]) });
+	await story.start('activate');
+	for (let step = 0; step < 9; step++)
+		await (floods && step === 4 ? fullQueue : pick(Object.values(events)))(story);
+	await story.publishLive();
+	await story.idle();
+	// Long enough for the last searches, and for what the reports' rate holds back.
+	await scene.clock.skipSlowly(30_000, 1000);
+	story.reportDelayMs = 0;
+	await scene.clock.skipSlowly(300_000, 10_000);
+	return story;
+}
 
-		const accounted = [...story.finished, ...story.listed];
-		expect(accounted.sort()).toEqual([...new Set(accounted)]);
-		const started = story.lives.flatMap(({ ran }) => ran);
-		expect(started).toEqual([...new Set(started)]);
+const twice = (ids) => ids.filter((id, index) => ids.indexOf(id) !== index);
+
+test.each(SEEDS)(
+	'each message ran once or is in a report, and Retry on every report runs the rest (seed %d)',
+	async (seed) => {
+		const typeVersion = [1, 1.1, 1.2][seed % 3];
+		const catchUp = seed % 2 === 0;
+		const onDisconnect = typeVersion === 1.2 && catchUp ? 'recover' : 'reopen';
+		const story = await tell(
+			seed,
+			{ onDisconnect, catchUp },
+			{ typeVersion },
+			{ ...HARMLESS, ...HARMFUL },
+			seed % 8 < 2,
+		);
+		const reports = story.lives.flatMap((life) =>
+			life.reports.map((error, i) => ({ error, life, at: life.reportedAt[i] })),
+		);
+		const listedAs = (loss) =>
+			reports
+				.filter(({ error }) => error.message.startsWith(loss))
+				.flatMap(({ error }) => /IDs: (.*)$/.exec(error.description)?.[1].split(', ') ?? []);
+		const [ran, cut] = [story.all('ran'), listedAs('Matches may not have run')];
+		expect(twice(ran)).toEqual([]);
+		expect(listedAs('Matches did not run').filter((id) => ran.includes(id))).toEqual([]);
 
 		// A gap's report covers from the time that it names to the opening of the next stream.
 		const opens = scene.standin.subscriptions.openedAt;
-		const told = story.lives.flatMap((life) =>
-			life.reports.map((report, i) => ({
-				from: Date.parse(/the time since (\S+Z)/.exec(report.description)?.[1]),
-				to: opens.find((at) => at >= life.reportedAt[i]) ?? Infinity,
-			})),
-		);
-		const isTold = ({ id, at }) =>
-			!story.read.has(id) && told.some(({ from, to }) => from <= at && at <= to);
+		const coveredBy =
+			(pattern) =>
+			({ at }) =>
+				reports.some((report) => {
+					const from = Date.parse(pattern.exec(report.error.description)?.[1]);
+					return from <= at && at <= (opens.find((opened) => opened >= report.at) ?? Infinity);
+				});
+		const inUnknownTime = coveredBy(/among those that did.*set to (\S+Z)/);
+		const inGap = coveredBy(/The time begins at (\S+Z)/);
+		const known = new Set([...story.all('ended'), ...cut, ...listedAs('Matches did not run')]);
+		const due = story.published.filter((each) => !inUnknownTime(each));
+		expect(
+			due.filter((each) => !known.has(each.id) && (story.read.has(each.id) || !inGap(each))),
+		).toEqual([]);
+		if (catchUp && due.length === story.published.length)
+			expect(due.filter(({ id }) => !known.has(id))).toEqual([]);
+		if (typeVersion === 1) return;
 
-		const known = new Set(accounted);
-		expect(story.published.filter((each) => !known.has(each.id) && !isTold(each))).toEqual([]);
-		if (catchUp) expect(story.published.filter(({ id }) => !known.has(id))).toEqual([]);
+		for (const { error, life } of [...reports, ...reports])
+			await scene.skipping(story.life.retry(error, life), 500);
+		await story.idle();
+		const all = story.all('ran');
+		expect([twice(all).filter((id) => !cut.includes(id)), twice(twice(all))]).toEqual([[], []]);
+		if (due.length < story.published.length) return;
+		const ended = new Set(story.all('ended'));
+		expect(due.filter(({ id }) => !ended.has(id))).toEqual([]);
+	},
+);
+
+test.each(SEEDS.slice(0, SEEDS.length / 3))(
+	'under Report Only Losses, a run in which nothing is at risk runs each message once and gives no report (seed %d)',
+	async (seed) => {
+		const story = await tell(seed, { onDisconnect: 'recover' }, { typeVersion: 1.2 }, HARMLESS);
+		expect([story.all('ran').sort(), story.all('messages')]).toEqual([
+			story.published.map(({ id }) => id),
+			[],
+		]);
 	},
 );

@@ -259,7 +259,7 @@ test('Metadata Filter runs what meets it, and reports by id what it could not ju
 	expect(trigger.ran).toEqual([wanted]);
 	expect(trigger.reports).toMatchObject([
 		{
-			message: expect.stringMatching(/^1 match from Semantik did not run/),
+			message: expect.stringMatching(/1 match did not run/),
 			description: expect.stringMatching(/IDs: unknown$/),
 		},
 	]);

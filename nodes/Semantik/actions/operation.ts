@@ -15,6 +15,7 @@ import type { Loop } from './loop';
 /** What an operation has for one run of the node. */
 export interface Run {
 	context: IExecuteFunctions;
+	nodeName: string;
 	items: INodeExecutionData[];
 	parameters: Parameters;
 	/** An AI agent called the node. */

@@ -122,7 +122,19 @@ export async function runItems(
 			const key = `${accountId} ${target?.namespace} ${target?.model} ${target?.dimensions}`;
 			return await breaker.guard(key, async () => await request(client));
 		};
-		const run = { context, items, parameters, asTool, loop, clock, signal, connection, send, warn };
+		const run = {
+			context,
+			nodeName: node.name,
+			items,
+			parameters,
+			asTool,
+			loop,
+			clock,
+			signal,
+			connection,
+			send,
+			warn,
+		};
 		runner = operation.start(run);
 		if (runner.check && !continues) failure = await checkAll(run, runner);
 		if (!failure) {

@@ -1,14 +1,22 @@
 import type { IDataObject, INodeProperties } from 'n8n-workflow';
-import type { SearchResult } from '../api/client';
+import type { SearchRequest, SearchResult } from '../api/client';
 import { largestPage, LIMITS } from '../api/limits';
-import { limitOf } from '../api/semql';
+import { limitOf, overLast } from '../api/semql';
 import { CONDITIONS_WITH_TOP } from '../fields/conditions';
 import { choiceField, numberIn, requiredField, switchOption } from '../fields/field';
 import { optionsPart } from '../fields/form';
 import { METADATA_FILTER, readMetadataFilter } from '../fields/metadataFilter';
-import { queryFields, queryOptions, readQuery, scoresEnough, TIME_WINDOW } from '../fields/query';
+import {
+	queryFields,
+	queryOptions,
+	readQueryOptions,
+	readQueryText,
+	scoresEnough,
+	TIME_WINDOW,
+} from '../fields/query';
 import { targetOptions } from '../fields/target';
 import { cutAtBreak } from '../host/cutText';
+import { secondsSince, startOf } from '../host/times';
 import { CONCURRENCY, type Operation, type Run } from './operation';
 import { INCLUDE_INPUT } from './output';
 
@@ -93,17 +101,21 @@ function resultOf(
 async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 	const { parameters } = run;
 	const target = run.connection(item).target(item);
-	const query = readQuery(parameters, target, item, CUT_ABOUT.read(parameters, item));
+	const query = {
+		...readQueryText(parameters, target, item, CUT_ABOUT.read(parameters, item)),
+		...readQueryOptions(parameters, item),
+	};
 	const filter = readMetadataFilter(parameters, item);
 	// The service would let the form's limit overrule a LIMIT that the user wrote.
 	const wanted = Math.min(LIMIT.read(parameters, item), limitOf(query.semql) ?? Infinity);
 	const largest = largestPage(query.includeVector);
 	const limit = filter ? largest : Math.min(wanted, largest);
-	const request = {
-		...target,
-		query: query.semql,
-		limit,
-		include_vector: query.includeVector || undefined,
+	const from = query.window && startOf(query.window, run.clock.now());
+	let sent = query.semql;
+	// A window that begins at a point in time is longer at each attempt.
+	const request = (): SearchRequest => {
+		if (from !== undefined) sent = overLast(query.semql, secondsSince(from, run.clock.now()));
+		return { ...target, query: sent, limit, include_vector: query.includeVector || undefined };
 	};
 	const { results, truncated } = await run.send(
 		item,
@@ -133,7 +145,7 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 	const notes = {
 		page,
 		...(query.aboutCut && { about_cut: true }),
-		...(query.includeQuery && { query: query.semql }),
+		...(query.includeQuery && { query: sent }),
 	};
 	if (OUTPUT.read(parameters) === 'perInput')
 		return [{ found: found.length > 0, results: found, ...notes }];

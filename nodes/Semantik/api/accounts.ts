@@ -2,6 +2,7 @@ import { Client, type Account } from './client';
 import type { Clock } from './clock';
 import type { EgressFilter } from './dispatcher';
 import { Pacer } from './pacer';
+import { processWide } from './processWide';
 import { Transport } from './transport';
 
 /** By then an unused account has no connection left, and its pace says nothing. */
@@ -16,7 +17,7 @@ interface Shared {
 }
 
 /** What all executions and triggers of an account share in this process. The last used comes last. */
-const accounts = new Map<string, Shared[]>();
+const accounts = processWide('accounts', () => new Map<string, Shared[]>());
 
 export interface Use {
 	account: Account;

@@ -3,6 +3,7 @@ import type { Clock } from './clock';
 import { replyError, type SemantikError } from './errors';
 import { USER_AGENT, type Post } from './http';
 import { parseObject } from './json';
+import { processWide } from './processWide';
 
 /** What a client key is traded for. They stay Noetive's own addresses, also behind a gateway. */
 const AUDIENCE = 'https://access.noetive.io';
@@ -99,7 +100,10 @@ export async function exchange(key: ClientKey, post: Post, clock: Clock): Promis
 }
 
 /** One entry a client key, shared by every execution and trigger in this process. */
-const tokens = new Map<string, { token?: Token; pending?: Promise<Token> }>();
+const tokens = processWide(
+	'tokens',
+	() => new Map<string, { token?: Token; pending?: Promise<Token> }>(),
+);
 
 export function clientKeyAuth(key: ClientKey): Auth {
 	const id = createHash('sha256')

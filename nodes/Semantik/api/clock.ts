@@ -1,3 +1,6 @@
+import { childController } from './abort';
+import { processWide } from './processWide';
+
 export type CancelTimer = () => void;
 
 /** Everything that waits takes a clock, so that a test can run an hour in a moment. */
@@ -7,13 +10,13 @@ export interface Clock {
 	after(ms: number, callback: () => void): CancelTimer;
 }
 
-export const systemClock: Clock = {
+export const systemClock = processWide<Clock>('clock', () => ({
 	now: () => performance.timeOrigin + performance.now(),
 	after(ms, callback) {
 		const timer = setTimeout(callback, ms);
 		return () => clearTimeout(timer);
 	},
-};
+}));
 
 /** Calls back after `ms`, unless the timer is cancelled or `signal` aborts first. */
 export function afterUnlessAborted(
@@ -47,4 +50,12 @@ export async function sleep(clock: Clock, ms: number, signal: AbortSignal): Prom
 		const cancelTimer = clock.after(ms, wake);
 		signal.addEventListener('abort', wake);
 	});
+}
+
+/** Nothing if `work` takes longer than `ms`. */
+export async function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | void> {
+	const waiting = childController();
+	return await Promise.race([work, sleep(clock, ms, waiting.signal)]).finally(() =>
+		waiting.abort(),
+	);
 }

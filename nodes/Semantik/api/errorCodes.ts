@@ -61,6 +61,7 @@ type ClientCode =
 	| 'unexpected_reply'
 	| 'not_confirmed'
 	| 'invalid_query'
+	| 'group_refused'
 	| 'stopped';
 
 export type ErrorCode = keyof typeof SERVICE_CODES | ClientCode;

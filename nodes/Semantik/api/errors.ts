@@ -25,6 +25,11 @@ export class SemantikError extends Error {
 		super(facts.cause);
 	}
 
+	/** What is shared by the whole process may throw the class of another copy of this module. */
+	static [Symbol.hasInstance](value: unknown): boolean {
+		return value instanceof Error && 'facts' in value;
+	}
+
 	with(changes: Partial<Facts>): SemantikError {
 		return new SemantikError({ ...this.facts, ...changes });
 	}

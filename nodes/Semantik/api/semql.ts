@@ -1,4 +1,5 @@
 import { parseObject, type JsonObject } from './json';
+import { LIMITS } from './limits';
 
 export type Anchor = string | number[];
 
@@ -58,6 +59,19 @@ export function writeQuery(conditions: Conditions): string {
 	if (any.length > 1 && operands.length > 0) operands.unshift(`(${alternatives})`);
 	else if (any.length > 0) operands.unshift(alternatives);
 	return `MATCH ${operands.join(' AND ')}${window ? ` WINDOW ${window}` : ''}`;
+}
+
+/** Near any of `texts`. One OR takes only so many operands, so more are put in parentheses. */
+export function anyOfTexts(texts: string[]): string {
+	const { operands } = LIMITS.query;
+	const groups: string[] = [];
+	for (let first = 0; first < texts.length; first += operands) {
+		const clauses = texts
+			.slice(first, first + operands)
+			.map((anchor) => clauseText({ kind: 'distance', anchor }));
+		groups.push(clauses.join(' OR '));
+	}
+	return `MATCH ${groups.length > 1 ? groups.map((group) => `(${group})`).join(' OR ') : groups[0]}`;
 }
 
 /** A string, a comment, or a quote that opens no whole string: with backslash escapes, and without. */

@@ -1,10 +1,13 @@
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
+import { Problem } from '../host/problem';
 
 /** Of both nodes. A new node gets the last. */
 export const VERSIONS = [1, 1.1, 1.2];
 
 /** A part of a form, which may differ between node versions. */
 export interface FormPart {
+	/** Where its value is saved, if it is one field. */
+	path?: string;
 	/** None if the version lacks it, and several if each has its own `displayOptions`. */
 	at(version: number): INodeProperties[];
 }
@@ -13,6 +16,15 @@ export const fixed = (entry: INodeProperties): FormPart => ({ at: () => [entry] 
 
 export const entriesAt = (parts: FormPart[], version: number): INodeProperties[] =>
 	parts.flatMap((part) => part.at(version));
+
+/** An option that is read from the top of the form would be ignored in silence. */
+function checkPlace(option: FormPart): FormPart {
+	if (option.path === undefined || option.path.startsWith('options.')) return option;
+	throw new Problem(
+		`The option "${option.path}" is declared without .inOptions()`,
+		'Add that call.',
+	);
+}
 
 /** The Options of a form, in the alphabetical order that n8n's forms keep. */
 export const optionsPart = (options: FormPart[]): FormPart => ({
@@ -23,7 +35,7 @@ export const optionsPart = (options: FormPart[]): FormPart => ({
 			type: 'collection',
 			placeholder: 'Add Option',
 			default: {},
-			options: entriesAt(options, version).sort((a, b) =>
+			options: entriesAt(options.map(checkPlace), version).sort((a, b) =>
 				a.displayName.localeCompare(b.displayName),
 			),
 		},
@@ -40,6 +52,16 @@ const narrowed = (entry: INodeProperties, show: IDisplayOptions['show']): INodeP
 export const shownFor = (show: IDisplayOptions['show'], parts: FormPart[]): FormPart[] =>
 	parts.map((part) => ({ at: (version) => part.at(version).map((each) => narrowed(each, show)) }));
 
+/** Hides `parts` where `hide` holds, on top of their own conditions. */
+export const hiddenFor = (hide: IDisplayOptions['hide'], parts: FormPart[]): FormPart[] =>
+	parts.map((part) => ({
+		at: (version) =>
+			part.at(version).map((each) => ({
+				...each,
+				displayOptions: { ...each.displayOptions, hide: { ...hide, ...each.displayOptions?.hide } },
+			})),
+	}));
+
 /** One form for all versions. A part that differs is there once for each, shown by `@version`. */
 export const buildForm = (parts: FormPart[]): INodeProperties[] =>
 	parts.flatMap((part) => {
@@ -53,6 +75,11 @@ export const buildForm = (parts: FormPart[]): INodeProperties[] =>
 /** Shows `part` from `version` on. */
 export const since = (version: number, part: FormPart): FormPart => ({
 	at: (each) => (each < version ? [] : part.at(each)),
+});
+
+/** Shows `part` in the versions before `version`. */
+export const before = (version: number, part: FormPart): FormPart => ({
+	at: (each) => (each < version ? part.at(each) : []),
 });
 
 /** For `displayOptions`: the option was added and holds something. */

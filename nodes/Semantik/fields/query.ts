@@ -6,7 +6,8 @@ import { writeQuery } from '../api/semql';
 import { cutAtBreak } from '../host/cutText';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
-import { toDuration, toNumber, toText } from '../host/values';
+import { toReach, type Reach } from '../host/times';
+import { toNumber, toText } from '../host/values';
 import { readConditions, toAnchor } from './conditions';
 import {
 	anyField,
@@ -97,11 +98,14 @@ export const TIME_WINDOW = optionalField(
 		type: 'string',
 		default: '',
 		placeholder: 'e.g. 24h',
-		description: 'Only messages published within this time: 30s, 15m, 24h, 7d or 4w',
+		description:
+			'Only messages published within this time, such as 15m, 24h or 7d, or since a point in time, such as 2026-03-02T09:30:00Z',
 		displayOptions: { show: { '/queryMode': ['simple'] } },
 	},
-	toDuration,
-).inOptions();
+	toReach,
+)
+	.from(1.2, [{ displayOptions: undefined }])
+	.inOptions();
 
 const SEMQL_CLAUSE = /\b(DISTANCE|DIRECTION|CONTRAST) *\( *(["[]|ATTRACT)/;
 const SEMQL_IN_ABOUT =
@@ -125,20 +129,25 @@ export const queryFields = (conditions: FormPart): FormPart[] => [
 
 export const queryOptions: FormPart[] = [INCLUDE_QUERY, INCLUDE_VECTOR, MIN_SCORE];
 
-export interface Query {
+export interface QueryText {
 	semql: string;
 	/** The user wrote the SemQL, so a refusal is worth a call to lint. */
 	handWritten: boolean;
 	/** About was too long, and only its start is in the query. */
 	aboutCut: boolean;
+	/** Time Window, if that is a point in time or applies to SemQL. It is for the search to write. */
+	window?: Reach;
 	warning?: string;
+}
+
+export interface QueryOptions {
 	includeQuery: boolean;
 	includeVector: boolean;
 	minScore: number;
 }
 
 /** A result that has no score is kept: there is nothing to judge it by. */
-export const scoresEnough = ({ minScore }: Query, score: number | undefined): boolean =>
+export const scoresEnough = ({ minScore }: QueryOptions, score: number | undefined): boolean =>
 	typeof score !== 'number' || score >= minScore;
 
 function buildSemql(
@@ -146,7 +155,7 @@ function buildSemql(
 	{ namespace, dimensions }: Target,
 	item: number,
 	cuts: boolean,
-): Pick<Query, 'semql' | 'aboutCut' | 'warning'> {
+): QueryText {
 	const about = ABOUT.read(parameters, item);
 	const conditions = readConditions(parameters, dimensions, item);
 	let aboutCut = false;
@@ -166,27 +175,33 @@ function buildSemql(
 		);
 	}
 	checkLimits(conditions);
-	const window = TIME_WINDOW.read(parameters, item)?.text;
+	const reach = TIME_WINDOW.read(parameters, item);
+	const [text, window] = reach && 'text' in reach ? [reach.text] : [undefined, reach];
 	const isSemql = typeof about === 'string' && SEMQL_CLAUSE.test(about.slice(0, 200).toUpperCase());
 	const warning = isSemql ? SEMQL_IN_ABOUT : undefined;
-	return { semql: writeQuery({ ...conditions, window }), aboutCut, warning };
+	return {
+		semql: writeQuery({ ...conditions, window: text }),
+		handWritten: false,
+		aboutCut,
+		window,
+		warning,
+	};
 }
 
 /** `cutsAbout`: an About that is too long is cut, and not refused. */
-export function readQuery(
+export function readQueryText(
 	parameters: Parameters,
 	target: Target,
 	item: number,
 	cutsAbout = false,
-): Query {
-	const handWritten = MODE.read(parameters) === 'semql';
-	return {
-		...(handWritten
-			? { semql: SEMQL.read(parameters, item), aboutCut: false }
-			: buildSemql(parameters, target, item, cutsAbout)),
-		handWritten,
-		includeQuery: INCLUDE_QUERY.read(parameters, item),
-		includeVector: INCLUDE_VECTOR.read(parameters, item),
-		minScore: MIN_SCORE.read(parameters, item) ?? -Infinity,
-	};
+): QueryText {
+	if (MODE.read(parameters) !== 'semql') return buildSemql(parameters, target, item, cutsAbout);
+	const window = parameters.version >= 1.2 ? TIME_WINDOW.read(parameters, item) : undefined;
+	return { semql: SEMQL.read(parameters, item), handWritten: true, aboutCut: false, window };
 }
+
+export const readQueryOptions = (parameters: Parameters, item = 0): QueryOptions => ({
+	includeQuery: INCLUDE_QUERY.read(parameters, item),
+	includeVector: INCLUDE_VECTOR.read(parameters, item),
+	minScore: MIN_SCORE.read(parameters, item) ?? -Infinity,
+});

@@ -38,6 +38,8 @@ const ADVICE: Record<ErrorCode, Advice> = {
 	invalid_request:
 		'Check that Namespace is the alias of an existing namespace, and check the query if there is one.',
 	invalid_query: 'Correct the SemQL there, or switch Query Mode to Simple.',
+	group_refused:
+		'All members of a Group must use the same kinds of condition, but for those under But Not. Give this trigger the kinds that the others have, or another Group.',
 	model_not_provisioned: "Copy both from the namespace's page in the Noetive dashboard.",
 	unauthorized:
 		'It is mistyped or revoked. Put a current key from the Noetive dashboard in the credential.',

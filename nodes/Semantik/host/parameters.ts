@@ -1,5 +1,6 @@
 import type { INode, INodeExecutionData } from 'n8n-workflow';
 import { stepsOf, valueAt } from './paths';
+import { explain } from './problem';
 import { isBlank } from './values';
 
 const holdsExpression = (value: unknown): boolean =>
@@ -38,6 +39,29 @@ export class Parameters {
 		private readonly evaluate: (path: string, item: number) => unknown,
 		private readonly items: INodeExecutionData[] = [],
 	) {}
+
+	/** Evaluates every expression at once, and keeps each value or error for when it is read. */
+	static evaluatedNow(node: INode, evaluate: (path: string) => unknown): Parameters {
+		const results = new Map<string, () => unknown>();
+		function visit(saved: unknown, path: string): void {
+			if (typeof saved === 'object' && saved !== null)
+				for (const [name, each] of Object.entries(saved))
+					visit(each, path ? `${path}.${name}` : name);
+			if (typeof saved !== 'string' || !saved.startsWith('=')) return;
+			try {
+				const value = evaluate(path);
+				results.set(path, () => value);
+			} catch (error) {
+				results.set(path, () => {
+					throw explain(error, 'trigger');
+				});
+			}
+		}
+		visit(node.parameters, '');
+		return new Parameters(node, (path) =>
+			(results.get(path) ?? (() => valueAt(node.parameters, path.split('.'))))(),
+		);
+	}
 
 	get version(): number {
 		return this.node.typeVersion;
@@ -109,7 +133,8 @@ export class Parameters {
 		return varies ? read() : this.remember(key, read);
 	}
 
-	private saved(path: string): unknown {
+	/** As it is in the workflow, with any expression unevaluated. */
+	saved(path: string): unknown {
 		return valueAt(this.node.parameters, path.split('.'));
 	}
 

@@ -1,4 +1,5 @@
 import { SemantikError, type Facts } from '../api/errors';
+import { isObject } from '../api/json';
 import { adviceFor, type Place } from './advice';
 
 /** `message` is the cause and `description` what to do, for someone who never read the API. */
@@ -13,6 +14,11 @@ export class Problem extends Error {
 	) {
 		super(cause);
 	}
+
+	/** A trigger that outlives an update of the package meets the class of another copy of this module. */
+	static [Symbol.hasInstance](value: unknown): boolean {
+		return value instanceof Error && value.constructor.name === Problem.name;
+	}
 }
 
 /** Any error in the words for `place`, with `notes` after its advice. */
@@ -21,10 +27,11 @@ export function explain(error: unknown, place: Place, ...notes: string[]): Probl
 	if (error instanceof SemantikError) {
 		return new Problem(error.message, withNotes(adviceFor(error.facts, place)), error.facts);
 	}
-	if (!(error instanceof Error)) return new Problem(String(error), withNotes(''));
+	// What n8n has stored of an error is a plain object.
+	if (!isObject(error)) return new Problem(String(error), withNotes(''));
 	const { description, context } = error as Partial<Problem>;
 	const request = error instanceof Problem ? error.request : undefined;
-	return new Problem(error.message, withNotes(description), request, context);
+	return new Problem(String(error.message), withNotes(description), request, context);
 }
 
 /** For places that show only an error's message. */

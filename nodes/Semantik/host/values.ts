@@ -95,21 +95,3 @@ export function toName(value: unknown, label: string): string {
 		`Use 1 to ${LIMITS.nameLength} of: letters A to Z, digits, "_" and "-".`,
 	);
 }
-
-const DURATION =
-	/^0*([1-9]\d*)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)$/i;
-const UNIT_MS: Record<string, number> = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
-
-/** `text` is as SemQL writes it, such as `24h`. */
-export function toDuration(value: unknown, label: string): { text: string; ms: number } {
-	const [, amount, word] = DURATION.exec(String(value).trim()) ?? [];
-	// A capital M is months to some and minutes to others.
-	if (!word || word === 'M') {
-		throw new Problem(
-			`${label} ${shown(value)} is not a length of time that Semantik knows`,
-			'Give a whole number and a unit, such as 30s, 15m, 24h, 7d or 4w.',
-		);
-	}
-	const unit = word[0].toLowerCase();
-	return { text: amount + unit, ms: Number(amount) * UNIT_MS[unit] };
-}

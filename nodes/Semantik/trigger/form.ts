@@ -8,33 +8,54 @@ import {
 	switchField,
 	switchOption,
 } from '../fields/field';
-import { IS_SET, notice, optionsPart, since, type FormPart } from '../fields/form';
+import {
+	before,
+	hiddenFor,
+	IS_SET,
+	notice,
+	optionsPart,
+	since,
+	type FormPart,
+} from '../fields/form';
 import { METADATA_FILTER } from '../fields/metadataFilter';
 import { queryFields, queryOptions, TIME_WINDOW } from '../fields/query';
 import { targetOptions } from '../fields/target';
 import { inQueueMode } from '../host/n8nProcess';
-import { toDuration, toName } from '../host/values';
+import { toReach } from '../host/times';
+import { toName } from '../host/values';
+import { CLOSE_CALL, EVENT, rolesForm } from './roles/form';
 
-export const ON_DISCONNECT = choiceField({
+const BY_ROLE = { '/event': ['role'] };
+const IN_GROUP = { '/options.group': IS_SET };
+
+const STOP = {
+	name: 'Report and Stop',
+	value: 'stop',
+	description: 'Stay closed until you do what the report says, or n8n restarts',
+} as const;
+
+const REOPEN = {
+	name: 'Report and Reopen',
+	value: 'reopen',
+	description: 'Open a new stream. Only Catch Up finds what was published in between.',
+} as const;
+
+const RECOVER = {
+	name: 'Reopen and Report Only Losses',
+	value: 'recover',
+	description:
+		'Open a new stream and catch up. Report only after 2 minutes without a stream, or if a message may be lost.',
+} as const;
+
+export const ON_DISCONNECT = choiceField<'stop' | 'reopen' | 'recover'>({
 	displayName: 'On Disconnect',
 	name: 'onDisconnect',
 	type: 'options',
 	noDataExpression: true,
 	default: 'stop',
-	description: 'Either way, a failed execution gives the last message ID seen',
-	options: [
-		{
-			name: 'Report and Stop',
-			value: 'stop',
-			description: 'Stay closed until you unpublish and publish the workflow, or n8n restarts',
-		},
-		{
-			name: 'Report and Reopen',
-			value: 'reopen',
-			description: 'Open a new stream. Only Catch Up finds what was published in between.',
-		},
-	],
-});
+	description: 'A report is a failed execution, which gives the last message ID seen',
+	options: [STOP, REOPEN],
+}).from(1.2, [{ options: [STOP, REOPEN, RECOVER] }]);
 
 export const CATCH_UP = switchField({
 	displayName: 'Catch Up',
@@ -42,10 +63,12 @@ export const CATCH_UP = switchField({
 	type: 'boolean',
 	default: false,
 	description:
-		'Whether to search for messages that were published during a gap, and run them with "recovered" set to true',
-	hint: 'Best effort. Makes billed searches.',
+		'Whether to search for messages that were published while there was no stream, and run them with "recovered" set to true',
+	hint: 'Makes 2 billed searches after each disconnect, edit or restart',
 	displayOptions: { show: { onDisconnect: ['reopen'] } },
-});
+}).from(1.2, [
+	{ default: true, displayOptions: { hide: { onDisconnect: ['recover'], ...IN_GROUP } } },
+]);
 
 export const GROUP = optionalField(
 	{
@@ -58,7 +81,14 @@ export const GROUP = optionalField(
 			'Among triggers with the same group, a message goes only to the best match. A test run does not join the group.',
 	},
 	toName,
-).inOptions();
+)
+	.from(1.2, [
+		{
+			displayOptions: { hide: BY_ROLE },
+			hint: 'A member cannot catch up or look back, so each disconnect is reported',
+		},
+	])
+	.inOptions();
 
 export const CONTENT_OPTION = switchOption({
 	displayName: 'Include Content',
@@ -76,7 +106,11 @@ export const CONTENT = switchField({
 	default: true,
 	description: 'Whether to add the text and metadata of each match, which comes as an ID alone',
 	hint: 'Makes up to one billed search a second while matches arrive',
-}).since(1.1);
+})
+	.from(1.2, [
+		{ displayOptions: { hide: { ...BY_ROLE, '/options.metadataFilter.values[0]': IS_SET } } },
+	])
+	.since(1.1);
 
 export const LOOK_BACK = optionalField(
 	{
@@ -86,9 +120,9 @@ export const LOOK_BACK = optionalField(
 		default: '',
 		placeholder: 'e.g. 24h',
 		description:
-			'When this query is first published, also run the matches of this long before, once each: 15m, 24h, 7d or 4w. Up to 1,000, with "recovered" set to true.',
+			'Also run the stored matches that this trigger has not run: of a time such as 24h or 7d, or since a point in time from a report. Once, and up to 1,000.',
 	},
-	toDuration,
+	toReach,
 )
 	.since(1.1)
 	.inOptions();
@@ -130,7 +164,9 @@ export const BATCH_WAIT = numberField(
 		description: 'The longest that a match waits for its batch to fill',
 	},
 	{ fractions: true },
-).inOptions();
+)
+	.from(1.2, [{ displayOptions: { show: { batchSize: [{ _cnd: { gt: 1 } }] } } }])
+	.inOptions();
 
 export const CATCH_UP_DELAY = numberField(
 	{
@@ -140,10 +176,12 @@ export const CATCH_UP_DELAY = numberField(
 		typeOptions: { minValue: 1, maxValue: 3600 },
 		default: 60,
 		description:
-			'Catch Up and Look Back search a last time after this long, for messages not yet indexed',
+			'Catch Up and Look Back search a last time after this long, for messages that were not searchable yet',
 	},
 	{ fractions: true },
-).inOptions();
+)
+	.from(1.2, [{ displayOptions: { hide: { group: IS_SET } } }])
+	.inOptions();
 
 export const CONTENT_WAIT = numberField(
 	{
@@ -156,7 +194,15 @@ export const CONTENT_WAIT = numberField(
 			'After this long a match runs without its text, with "content_missing" set to true',
 	},
 	{ fractions: true },
-).inOptions();
+)
+	.from(1.2, [
+		{
+			description:
+				'A match whose text cannot be found for this long is reported, and does not run. Time in which Semantik is down does not count.',
+			displayOptions: { hide: { '/includeContent': [false] } },
+		},
+	])
+	.inOptions();
 
 export const MAX_IN_FLIGHT = numberField({
 	displayName: 'Executions at Once',
@@ -205,13 +251,10 @@ const CONTENT_NOTICE = anyField({
 const GROUP_CLASH =
 	'cannot be used with Group: a search does not know which member a message went to.';
 
-/** Settings that do nothing, or that publishing would refuse. */
+/** Settings that do nothing, or that publishing would refuse. Version 1.2 hides them. */
 const NOTICES: FormPart[] = [
 	notice('groupCatchUpNotice', `Catch Up ${GROUP_CLASH}`, {
 		show: { onDisconnect: ['reopen'], catchUp: [true], '/options.group': IS_SET },
-	}),
-	notice('groupLookBackNotice', `Look Back ${GROUP_CLASH}`, {
-		show: { '/options.group': IS_SET, '/options.lookBack': IS_SET },
 	}),
 	notice(
 		'filterNotice',
@@ -233,6 +276,26 @@ const NOTICES: FormPart[] = [
 	}),
 ];
 
+// Hidden, a Look Back would be dropped in silence.
+const LOOK_BACK_NOTICE = notice('groupLookBackNotice', `Look Back ${GROUP_CLASH}`, {
+	show: { ...IN_GROUP, '/options.lookBack': IS_SET },
+});
+
+/** n8n's panel says only "Executing node" while a test waits. */
+const TEST_NOTICE = notice(
+	'testNotice',
+	'Execute step shows stored matches. If there are none, it waits up to 2 minutes for you to publish one.',
+	{ hide: { '/options.testLive': [true] } },
+);
+
+const LIVE_TEST_NOTICE = notice(
+	'liveTestNotice',
+	'Execute step waits up to 2 minutes for you to publish a matching message.',
+	{
+		show: { '/options.testLive': [true] },
+	},
+);
+
 const QUEUE_NOTICE = notice(
 	'queueNotice',
 	'In queue mode the trigger cannot tell which messages its own workflow published. If it publishes into this namespace, give those messages a metadata value, and leave them out with Metadata Filter.',
@@ -241,15 +304,21 @@ const QUEUE_NOTICE = notice(
 
 export const triggerForm: FormPart[] = [
 	AUTHENTICATION,
-	...queryFields(CONDITIONS),
+	EVENT,
+	...hiddenFor({ event: ['role'] }, queryFields(CONDITIONS)),
+	...rolesForm,
 	CONTENT,
 	ON_DISCONNECT,
 	CATCH_UP,
 	CONTENT_NOTICE,
-	...NOTICES,
+	...NOTICES.map((each) => before(1.2, each)),
+	LOOK_BACK_NOTICE,
+	since(1.2, TEST_NOTICE),
+	since(1.2, LIVE_TEST_NOTICE),
 	...(inQueueMode() ? [QUEUE_NOTICE] : []),
 	optionsPart([
 		GROUP,
+		CLOSE_CALL,
 		CONTENT_OPTION,
 		LOOK_BACK,
 		INCLUDE_OWN,
@@ -262,7 +331,7 @@ export const triggerForm: FormPart[] = [
 		MAX_IN_FLIGHT,
 		SILENCE_LIMIT,
 		STALL_TIME,
-		TIME_WINDOW.from(1.1, []),
+		before(1.1, TIME_WINDOW),
 		...queryOptions,
 		...targetOptions,
 	]),

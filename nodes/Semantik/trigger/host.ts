@@ -1,116 +1,128 @@
-import type {
-	IDataObject,
-	IExecuteFunctions,
-	INodeExecutionData,
-	IRun,
-	ITriggerFunctions,
-} from 'n8n-workflow';
-import { childController } from '../api/abort';
-import { sleep, type Clock } from '../api/clock';
-import { isObject } from '../api/json';
+import type { IDataObject, IRun, ITriggerFunctions } from 'n8n-workflow';
+import { within, type Clock } from '../api/clock';
+import { digest } from '../api/digest';
+import type { CredentialType } from '../host/account';
 import { toNodeError } from '../host/nodeError';
-import { errorText, Problem } from '../host/problem';
-import { writeCheckpoint, type Marker } from './state/marker';
+import type { Problem } from '../host/problem';
+import type { Recovery } from './state/entries';
+import type { Marker } from './state/marker';
 
 /** Where n8n does not say when an execution ends, each is taken to last this long. */
 const ASSUMED_EXECUTION_MS = 1000;
-const REPORT_KEY = 'semantik_report';
-const CHECKPOINT_KEY = 'semantik_checkpoint';
 
-/** What a published trigger needs of n8n. */
+/** An execution whose one item has one of these fields holds no match. firstStep.ts reads them. */
+export const REPORT_KEY = 'semantik_report';
+export const MARKER_KEY = 'semantik_checkpoint';
+
+export type CarriedReport = { cause: string; fix: string; owner?: string; recovery?: Recovery };
+export type CarriedMarker = { marker: Marker; notAfter: number };
+
+/**
+ * What became of an execution. `repeat`: n8n has had one with this key, and started none. `refused`: no
+ * step ran. `cut`: n8n stored a failure without its items, as when a worker dies.
+ */
+export type Outcome =
+	{ is: 'ended' | 'failed' | 'repeat' } | { is: 'refused' | 'cut'; error: unknown };
+
+/** What a published trigger needs of n8n. Nothing here rejects. */
 export interface Host {
-	/** Starts an execution, and settles when it has ended. */
-	run(items: IDataObject[]): Promise<void>;
-	/** Stores a failed execution and runs the error workflow. Never rejects. */
-	report(report: Problem): Promise<void>;
-	/** Puts `marker` into static data, and resolves with whether that is known to have worked. */
-	checkpoint(marker: Marker): Promise<boolean>;
+	/** Starts an execution, and resolves when it has ended. n8n 2 takes each `key` once. */
+	run(items: IDataObject[], key?: string): Promise<Outcome>;
+	/** Stores a failed execution, which runs the error workflow. Resolves with nothing if n8n cannot now. */
+	report(report: Problem, recovery: Recovery): Promise<'withData' | 'withoutData' | undefined>;
+	/** The same, with no execution to wait for and no word of whether it worked. */
+	reportAtOnce(report: Problem): void;
+	/** Has an execution put `marker` into static data within `ms`. Resolves with whether that is known to have worked. */
+	saveMarker(marker: Marker, ms: number): Promise<boolean>;
 	log(line: string): void;
-	/** n8n has been told that the trigger is closed, and the workflow may be gone. */
-	released(): void;
 }
 
-export function triggerHost(context: ITriggerFunctions, clock: Clock): Host {
+export function triggerHost(context: ITriggerFunctions, owner: string, clock: Clock): Host {
 	const node = context.getNode();
 	const workflow = context.getWorkflow();
-	const closed = childController();
+	// n8n 1.123 lacks this call. It knows only the error workflow that was set when the trigger started.
+	const canSave = typeof context.saveFailedExecution === 'function';
 	let tellsEnd = true;
 
 	const log = (line: string): void =>
 		context.logger.info(`Semantik trigger "${node.name}" of workflow ${workflow.id} ${line}`);
 
-	async function execute(items: IDataObject[]): Promise<IRun | undefined> {
-		const done = context.helpers.createDeferredPromise<IRun>();
-		context.emit([items.map((json) => ({ json }))], undefined, done);
-		const run: IRun | undefined = await done.promise;
-		const { error, lastNodeExecuted } = run?.data.resultData ?? {};
-		// When a worker dies, n8n stores a failure without its items, so only we can say which they were.
-		if (error && !lastNodeExecuted) throw error;
-		return run;
+	async function run(items: IDataObject[], key?: string): Promise<Outcome> {
+		const data = [items.map((json) => ({ json }))];
+		if (!tellsEnd) {
+			context.emit(data);
+			return await new Promise((end) =>
+				clock.after(ASSUMED_EXECUTION_MS, () => end({ is: 'ended' })),
+			);
+		}
+		try {
+			const done = context.helpers.createDeferredPromise<IRun>();
+			// A key counts across the whole instance.
+			context.emit(data, undefined, done, key && `semantik:${digest(owner)}:${digest(key)}`);
+			const result: IRun | undefined = await done.promise;
+			if (!result) return { is: 'repeat' };
+			const { error, lastNodeExecuted } = result.data.resultData;
+			if (!error) return { is: 'ended' };
+			return lastNodeExecuted ? { is: 'failed' } : { is: 'cut', error };
+		} catch (thrown) {
+			const error = thrown as Error;
+			const kind = error.name + error.constructor.name;
+			// These did start, and the list of executions shows them.
+			if (/Cancelled/.test(kind)) return { is: 'failed' };
+			if (/ExecutionNotFound/.test(kind)) return { is: 'cut', error };
+			// n8n's new engine refuses the promise before it starts anything.
+			if (!/^Engine 2\.0 .* waits/.test(error.message)) return { is: 'refused', error };
+			tellsEnd = false;
+			return await run(items);
+		}
 	}
 
-	async function run(items: IDataObject[]): Promise<void> {
-		if (!tellsEnd) {
-			context.emit([items.map((json) => ({ json }))]);
-			return await sleep(clock, ASSUMED_EXECUTION_MS, closed.signal);
-		}
-		await execute(items).catch(async (error: Error) => {
-			// A cancelled execution did start, and the list of executions shows it.
-			if (/Cancelled/.test(error.name + error.constructor.name)) return;
-			// n8n's new engine refuses the promise before it starts anything.
-			if (!/^Engine 2\.0 .* waits/.test(error.message)) throw error;
-			tellsEnd = false;
-			await run(items);
-		});
+	/** A read of the credential is the one thing that shows a trigger whether n8n's database is there. */
+	async function databaseAnswers(): Promise<boolean> {
+		const type: CredentialType =
+			node.parameters.authentication === 'clientKey' ? 'semantikClientKeyApi' : 'semantikApi';
+		return await context.getCredentials(type).then(
+			() => true,
+			// An error of n8n's own, such as "no such credential", has a level. One of the database has none.
+			(error: object) => 'level' in error,
+		);
 	}
 
 	// `emitError` would not do: it stores no execution, and n8n answers it by reconnecting.
-	async function report(problem: Problem): Promise<void> {
-		// n8n 1.123 lacks this call. It knows only the error workflow that was set when the trigger started.
-		const canSave = typeof context.saveFailedExecution === 'function';
-		const save = (): void => context.saveFailedExecution(toNodeError(node, problem));
-		// Version 1 keeps it, since its error workflows read the report from `trigger.error`.
-		if (canSave && (node.typeVersion < 1.1 || closed.signal.aborted)) return save();
-		// This execution loads the workflow afresh, and fails at its first step.
-		const carried = { [REPORT_KEY]: { cause: problem.message, fix: problem.description } };
-		await execute([carried]).catch(() =>
-			canSave ? save() : log(`could not store a report: ${errorText(problem, 'trigger')}`),
-		);
-	}
-
-	const checkpoint = async (marker: Marker): Promise<boolean> =>
-		await execute([{ [CHECKPOINT_KEY]: marker }]).then(
-			(done) => !done?.data.resultData.error,
-			() => false,
-		);
-
-	return { run, report, checkpoint, log, released: () => closed.abort() };
-}
-
-/** The first step of an execution that `Host` started, or of a retry of one. */
-export function firstStep(context: IExecuteFunctions): INodeExecutionData[] {
-	const items = context.getInputData();
-	const json = items[0]?.json ?? {};
-	if ('message_id' in json) return items;
-	// With these settings on the trigger, n8n would send what is no match through the later steps.
-	const step = context.getExecuteData();
-	step.node = {
-		...step.node,
-		onError: 'stopWorkflow',
-		continueOnFail: false,
-		alwaysOutputData: false,
+	const report: Host['report'] = async (problem, recovery) => {
+		const carried: CarriedReport = {
+			cause: problem.message,
+			fix: problem.description,
+			owner,
+			recovery,
+		};
+		// This execution loads the workflow afresh, and fails at its first step. It has no key,
+		// since one that a kill has cut would keep the report from being stored again.
+		const asExecution = async (): Promise<boolean> =>
+			!('error' in (await run([{ [REPORT_KEY]: carried }])));
+		// Version 1 saves directly where it can, since its error workflows read the report from `trigger.error`.
+		const prefersSave = canSave && node.typeVersion < 1.1;
+		if (!prefersSave && (await asExecution())) return 'withData';
+		// n8n only logs a save that fails.
+		const canSaveNow = canSave && (await databaseAnswers());
+		if (!canSaveNow) return undefined;
+		// The database may have come back just now. If not, n8n runs this workflow no more, as after an unpublish.
+		if (!prefersSave && (await asExecution())) return 'withData';
+		reportAtOnce(problem);
+		return 'withoutData';
 	};
 
-	const [report, checkpoint] = [json[REPORT_KEY], json[CHECKPOINT_KEY]];
-	if (context.getMode() === 'retry') {
-		const original = isObject(report) ? `The report said: ${report.cause}. ${report.fix}` : '';
-		throw new Problem(
-			'Retry cannot make the Semantik trigger listen',
-			`This execution holds no match: it is a report of the trigger, or a test that failed. For a test, run it again in the editor. If the trigger has stopped, unpublish the workflow and publish it again. ${original}`.trim(),
-		);
+	function reportAtOnce(problem: Problem): void {
+		if (canSave) return context.saveFailedExecution(toNodeError(node, problem));
+		const carried: CarriedReport = { cause: problem.message, fix: problem.description };
+		void run([{ [REPORT_KEY]: carried }]);
 	}
-	if (isObject(report)) throw new Problem(String(report.cause), String(report.fix));
-	if (!isObject(checkpoint)) return items;
-	writeCheckpoint(context.getWorkflowStaticData('node'), checkpoint as Marker);
-	return [];
+
+	async function saveMarker(marker: Marker, ms: number): Promise<boolean> {
+		const carried: CarriedMarker = { marker, notAfter: Date.now() + ms };
+		const outcome = await within(clock, ms, run([{ [MARKER_KEY]: carried }]));
+		return tellsEnd && outcome?.is === 'ended';
+	}
+
+	return { run, report, reportAtOnce, saveMarker, log };
 }

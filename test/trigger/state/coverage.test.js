@@ -2,6 +2,10 @@ const { Coverage } = require('../../../dist/nodes/Semantik/trigger/state/coverag
 const { SeenIds } = require('../../../dist/nodes/Semantik/trigger/state/seenIds');
 const { ServiceTime } = require('../../../dist/nodes/Semantik/trigger/state/serviceTime');
 
+const NOW = 5_000_000;
+beforeEach(() => jest.spyOn(Date, 'now').mockReturnValue(NOW));
+afterEach(() => jest.restoreAllMocks());
+
 const s = (seconds) => seconds * 1000;
 
 /** Plays `[event, second, more]` on a trigger that began at 0, and gives each gap as `[from, to]`. */
@@ -16,8 +20,8 @@ function gapsAfter(events) {
 		alive: (at, limitS = Infinity) => coverage.alive(at, s(limitS)),
 		paused: (at) => coverage.setPaused(true, at),
 		resumed: (at) => coverage.setPaused(false, at),
-		told: () => coverage.told(coverage.gaps[0]),
-		recovered: () => coverage.recovered(coverage.gaps[0]),
+		told: () => coverage.giveUp(coverage.gaps[0]),
+		recovered: () => coverage.remove(coverage.gaps[0]),
 		busy(until, perSecond) {
 			for (let i = 99; i >= 0; i--) coverage.matched(until - s(i / perSecond));
 			coverage.heard(until);
@@ -26,13 +30,13 @@ function gapsAfter(events) {
 	for (const [event, second = 0, more] of events) act[event](s(second), more);
 	return coverage
 		.saved()
-		.gaps.map(({ from, to, kind }) => [from / 1000, to === undefined ? kind : to / 1000]);
+		.gaps.map(({ from, to, cause }) => [from / 1000, to === undefined ? cause : to / 1000]);
 }
 
 const outage = [['heard', 100], ['broke'], ['opened', 110]];
 
 test.each([
-	['a kill leaves a gap from the last byte, less the margin', [['heard', 100]], [[70, 'stop']]],
+	['a kill leaves a gap from the last byte, less the margin', [['heard', 100]], [[70, 'closed']]],
 	['no gap begins before the first stream', [['heard', 10], ['broke']], [[0, 'fault']]],
 	['a busy stream has a short margin', [['busy', 100, 50], ['broke']], [[98, 'fault']]],
 	['a slower one, a longer', [['busy', 200, 1], ['broke']], [[181, 'fault']]],
@@ -47,7 +51,7 @@ test.each([
 			['heard', 100],
 			['alive', 900],
 		],
-		[[810, 'stop']],
+		[[810, 'closed']],
 	],
 	[
 		'but not within its silence limit',
@@ -55,7 +59,7 @@ test.each([
 			['heard', 100],
 			['alive', 600, 600],
 		],
-		[[70, 'stop']],
+		[[70, 'closed']],
 	],
 	[
 		'what is read after a pause is as old as the pause',
@@ -75,7 +79,7 @@ test.each([
 		],
 		[
 			[70, 100],
-			[70, 'stop'],
+			[70, 'closed'],
 		],
 	],
 	[
@@ -83,7 +87,7 @@ test.each([
 		[...outage, ['heard', 200]],
 		[
 			[70, 110],
-			[170, 'stop'],
+			[170, 'closed'],
 		],
 	],
 	['gaps that touch are one', [...outage, ['heard', 120], ['broke']], [[70, 'fault']]],
@@ -127,7 +131,7 @@ test.each([
 	['allows for a reply that was read late', [[97_000, 3000]], 100_500],
 	['is set back at first', [[50_000, 0]], 51_000],
 	[
-		'is never set back after that',
+		'is not moved by one reply that is behind',
 		[
 			[100_000, 0],
 			[50_000, 0],
@@ -135,12 +139,39 @@ test.each([
 		100_500,
 	],
 	[
-		'is set forward after a sleep of the machine',
+		'nor by one that is ahead',
 		[
 			[100_000, 0],
 			[900_000, 0],
+			[100_000, 0],
+		],
+		100_500,
+	],
+	[
+		'is moved by two that agree',
+		[
+			[100_000, 0],
+			[900_000, 0],
+			[900_000, 0],
 		],
 		900_000,
+	],
+	[
+		'also back, if the first was wrong',
+		[
+			[900_000, 0],
+			[100_000, 0],
+			[100_000, 0],
+		],
+		101_000,
+	],
+	[
+		"is moved by one that agrees with the machine's clock, as after a sleep",
+		[
+			[100_000, 0],
+			[NOW, 0],
+		],
+		NOW,
 	],
 ])("the service's time %s", (_, replies, now) => {
 	const time = new ServiceTime({ now: () => 100_500 });

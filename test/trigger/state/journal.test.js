@@ -93,12 +93,15 @@ test('it is removed 30 days after its trigger is gone, and never while that is p
 		const at = Date.now() / 1000 - days * 86_400;
 		fs.utimesSync(path.join(scene.process.journals, names[i]), at, at);
 	});
-	await scene.process.require('./trigger/state/slots').sweep();
+	await scene.process.require('./trigger/lifecycle/registry').sweep();
 	expect(fs.readdirSync(scene.process.journals).sort()).toEqual(names.slice(0, 2).sort());
 });
 
 test.each([
-	['another trigger of the workflow', (first) => ({ like: first, ids: { node: 'other' } })],
+	[
+		'another trigger of the workflow',
+		(first) => ({ like: first, ids: { node: 'other' }, name: 'Other' }),
+	],
 	['a copy of the workflow', (first) => ({ like: first, ids: { workflow: 'copy' } })],
 ])('%s shares no seen ids', async (_, options) => {
 	const first = await scene.listen();
@@ -107,14 +110,14 @@ test.each([
 });
 
 test.each([
-	['journal', () => fs.writeFileSync(files()[0], '{"format":3}\n')],
-	['marker', (first) => (first.row.staticData['node:Trigger'].marker.format = 3)],
+	['journal', () => fs.writeFileSync(files()[0], '{"format":4}\n')],
+	['marker', (first) => (first.row.staticData['node:Trigger'].marker.format = 4)],
 ])('a %s from a later release is refused, not overwritten', async (_, change) => {
 	const first = await scene.listen();
 	await scene.endProcess();
 	change(first);
 	const before = [scene.process.journal, JSON.stringify(first.row)];
-	await expect(scene.listen({}, { like: first })).rejects.toThrow(/has format 3, from a later/);
+	await expect(scene.listen({}, { like: first })).rejects.toThrow(/has format 4, from a later/);
 	expect([scene.process.journal, JSON.stringify(first.row)]).toEqual(before);
 });
 

@@ -24,7 +24,7 @@ const isConflict = (error: unknown): boolean => factsOf(error).code === 'idempot
 function start(run: Run): ItemRunner {
 	const { clock } = run;
 	const { ledger, discard } = Ledger.of(run);
-	const announce = announcerFor(run.context.getWorkflow().id);
+	const announce = announcerFor(run.context, run.nodeName);
 	const lookUp = new LookUp(run, ledger);
 	const searchable = new Searchable(run);
 	/** The first item with each key of the user's own. */

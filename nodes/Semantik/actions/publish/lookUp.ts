@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Client, PublishRequest, Receipt, SearchResult } from '../../api/client';
 import { factsOf } from '../../api/errors';
 import { DEADLINES, LIMITS } from '../../api/limits';
@@ -25,13 +24,11 @@ const CANNOT_SEARCH =
 
 function isCopy(result: SearchResult, request: PublishRequest, anyTime: boolean): boolean {
 	const [{ text = '', vector }] = request.items;
-	const compared = (metadata: object = {}): object => ({
-		...metadata,
-		...(anyTime && { published_at: '' }),
-	});
+	const compared = (metadata: object = {}): string =>
+		JSON.stringify(Object.entries({ ...metadata, ...(anyTime && { published_at: '' }) }).sort());
 	return (
 		(result.content ?? '').trim() === text.trim() &&
-		isDeepStrictEqual(compared(result.metadata), compared(request.metadata)) &&
+		compared(result.metadata) === compared(request.metadata) &&
 		(!vector || (result.score ?? 1) >= SAME_VECTOR_SCORE)
 	);
 }

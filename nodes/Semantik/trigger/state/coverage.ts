@@ -8,30 +8,43 @@ const BEHIND_MS = 30_000;
 const DEAD_UNNOTICED_MS = 60_000;
 /** Gaps that touch are one, up to this length. Without an end, the first would never be done with. */
 const LONGEST_JOINED_MS = 60_000;
+/** A stream is busy if it brought more than one match in this time. */
+const BUSY_WITHIN_MS = 300_000;
 
-/** A time in which matches may have been lost, and which is not yet recovered or reported. */
-export interface Gap {
+/** A time to search. */
+export interface Span {
 	/** Where a search for it begins. */
 	from: number;
 	/** When the stream was last known to be open. */
 	lostAt: number;
 	/** Absent while there is no stream. */
 	to?: number;
-	/** `stop`: n8n closed the trigger, or died. `lookBack`: the time before the first stream. */
-	kind: 'fault' | 'stop' | 'lookBack';
+	/** What lies just before `from` is not this trigger's to run, so a search may not begin earlier. */
+	exact?: boolean;
+}
+
+/** A time in which matches may have been lost, and which is not yet recovered or reported. */
+export interface Gap extends Span {
+	/**
+	 * `closed`: n8n closed the trigger. `restart` and `kill`: its process then ended, or ended without that.
+	 * `lookBack` and `retry`: the user asked for this time.
+	 */
+	cause: 'fault' | 'closed' | 'restart' | 'kill' | 'lookBack' | 'retry';
 	/** It was reported before its end. */
-	told?: true;
-	searched?: true;
+	reported?: boolean;
+	searched?: boolean;
 	/** Reading was paused or had just been, so the stream held more than was read. */
-	unread?: true;
-	/** Matches a second, just before it. */
-	pace?: number;
+	unread?: boolean;
+	/** Matches were coming just before it. */
+	busy?: boolean;
 }
 
 export interface SavedCoverage {
 	floor: number;
 	gaps: Gap[];
 }
+
+export const isAskedFor = ({ cause }: Gap): boolean => cause === 'lookBack' || cause === 'retry';
 
 /**
  * How far the trigger has listened. Every message from `floor` on was read, or lies in one of `gaps`.
@@ -56,7 +69,8 @@ export class Coverage {
 
 	/** For a trigger that starts afresh. Until a stream opens, it is in a gap. */
 	static from(now: number): Coverage {
-		return new Coverage({ floor: now, gaps: [{ from: now, lostAt: now, kind: 'fault' }] });
+		const gaps: Gap[] = [{ from: now, lostAt: now, cause: 'fault', exact: true }];
+		return new Coverage({ floor: now, gaps });
 	}
 
 	/** The gap that has no end yet. */
@@ -71,14 +85,17 @@ export class Coverage {
 		this.behind = { since: 0, until: 0 };
 		if (!gap) return;
 		gap.to = now;
-		if (gap.told || gap.from >= now) this.told(gap);
+		if (gap.reported || gap.from >= now) this.giveUp(gap);
 	}
 
-	/** The clock was found to be wrong before any stream had opened on this coverage. */
+	/** The times so far were taken from a clock that was wrong by this much. */
 	shift(ms: number): void {
 		this.floor += ms;
-		for (const gap of this.gaps)
-			Object.assign(gap, { from: gap.from + ms, lostAt: gap.lostAt + ms });
+		for (const gap of this.gaps) {
+			gap.from += ms;
+			gap.lostAt += ms;
+			if (gap.to !== undefined) gap.to += ms;
+		}
 	}
 
 	heard(now: number): void {
@@ -115,27 +132,49 @@ export class Coverage {
 		return this.join(this.gapAfter(this.lastByte, 'fault'));
 	}
 
-	/** The trigger was closed. */
-	stopped(): void {
+	closed(): void {
 		this.gaps = this.saved().gaps;
 		this.listening = false;
 	}
 
-	lookBack(ms: number, now: number): void {
-		this.gaps.push({ from: now - ms, lostAt: now, to: now, kind: 'lookBack' });
+	/** The time since n8n closed the trigger turns out to be more than that. */
+	closedBy(cause: 'fault' | 'restart' | 'kill'): void {
+		const gap = this.current;
+		if (gap && (gap.cause === 'closed' || (gap.cause === 'restart' && cause === 'fault')))
+			gap.cause = cause;
 	}
 
-	recovered(gap: Gap): void {
+	/** What was published before the old query's stream ended is not the new query's to run. */
+	queryChanged(): void {
+		const gap = this.current;
+		if (!gap) return;
+		if (!gap.unread && gap.cause !== 'fault')
+			gap.from = Math.max(gap.from, gap.lostAt - MARGIN_MS.least);
+		gap.exact = true;
+		this.floor = Math.max(this.floor, gap.from);
+	}
+
+	askFor(span: Span, cause: 'lookBack' | 'retry', now: number): Gap {
+		const gap = { ...span, to: span.to ?? now, cause };
+		this.gaps.push(gap);
+		return gap;
+	}
+
+	searched(gap: Gap): void {
+		gap.searched = true;
+	}
+
+	remove(gap: Gap): void {
 		this.gaps = this.gaps.filter((other) => other !== gap);
 	}
 
-	/** The user has heard of `gap`, so no later search may run its messages. */
-	told(gap: Gap): void {
+	/** The user has heard of `gap`, so only they can have it searched now. */
+	giveUp(gap: Gap): void {
 		if (!this.gaps.includes(gap)) return;
-		gap.told = true;
+		gap.reported = true;
 		if (gap.to === undefined) return;
-		this.floor = Math.max(this.floor, gap.to);
-		this.recovered(gap);
+		if (!isAskedFor(gap)) this.floor = Math.max(this.floor, gap.to);
+		this.remove(gap);
 	}
 
 	/** As it stands if the process dies now. */
@@ -143,35 +182,36 @@ export class Coverage {
 		const { floor, gaps } = this;
 		if (!this.listening) return { floor, gaps };
 		const heardUntil = Math.max(this.lastByte, this.trustedUntil);
-		return { floor, gaps: [...gaps, this.gapAfter(heardUntil, 'stop')] };
+		return { floor, gaps: [...gaps, this.gapAfter(heardUntil, 'closed')] };
 	}
 
-	private gapAfter(time: number, kind: Gap['kind']): Gap {
-		const { recent } = this;
+	private gapAfter(time: number, cause: Gap['cause']): Gap {
+		const { recent, floor } = this;
 		const lostAt = Math.max(time, this.aliveAt);
 		const heardUntil = this.readUpTo(time);
 		const roomFrom = recent.length === MARGIN_MATCHES ? recent[0] : 0;
 		const marginMs = Math.min(Math.max(heardUntil - roomFrom, MARGIN_MS.least), MARGIN_MS.most);
+		const from = Math.max(heardUntil - marginMs, floor);
 		return {
-			from: Math.max(heardUntil - marginMs, this.floor),
+			from,
 			lostAt,
-			kind,
+			cause,
+			...(from - floor < MARGIN_MS.least && { exact: true }),
 			...(time < this.behind.until && { unread: true }),
-			...(recent.length > 1 && {
-				pace: ((recent.length - 1) * 1000) / Math.max(1000, lostAt - recent[0]),
-			}),
+			...(lostAt - (recent.at(-2) ?? -Infinity) < BUSY_WITHIN_MS && { busy: true }),
 		};
 	}
 
 	private join(gap: Gap): Gap {
 		const last = this.gaps.at(-1);
-		const touches = last?.kind === 'fault' && gap.from <= (last.to ?? Infinity);
+		const touches = last?.cause === 'fault' && gap.from <= (last.to ?? Infinity);
 		if (!touches || (gap.from > last.from && gap.lostAt - last.lostAt > LONGEST_JOINED_MS)) {
 			this.gaps.push(gap);
 			return gap;
 		}
 		// A new object, so that what was under way for the earlier gap does not settle the later one.
-		const joined = { ...gap, from: Math.min(gap.from, last.from), lostAt: last.lostAt };
+		const { from, exact } = gap.from < last.from ? gap : last;
+		const joined = { ...gap, from, exact, lostAt: last.lostAt };
 		this.gaps[this.gaps.length - 1] = joined;
 		return joined;
 	}

@@ -1,25 +1,39 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
+import type { Clock } from '../../api/clock';
 import { parseObject, type JsonObject } from '../../api/json';
+import { processWide } from '../../api/processWide';
+import { triggersFolder } from '../../host/n8nProcess';
 
 /** The file is written anew, with only what still holds, when it has doubled and passed this size. */
 const SMALLEST_REWRITE_BYTES = 2 ** 20;
 /** A published trigger writes every few seconds, so a file this old belongs to one that is gone. */
 const KEPT_MS = 30 * 86_400_000;
+/** A file that could not be written is tried again after this long. */
+const WRITE_AGAIN_MS = 60_000;
+/** One that could not be read is tried after each of these waits. */
+const READ_AGAIN_MS = [50, 200, 750];
+/** The rest of n8n gets a turn after this much of a journal. */
+const CHARACTERS_A_TURN = 2 ** 18;
 /** Without O_CREAT: a file that was deleted must be written whole again, not continued. */
 const APPEND = fs.constants.O_WRONLY | fs.constants.O_APPEND;
 
-/**
- * In n8n's folder, and not in its `storage`: where that exists beside the older `binaryData`, n8n
- * refuses to start once it is told to rename the one to the other.
- */
-const folder = (): string =>
-	join(process.env.N8N_USER_FOLDER ?? homedir(), '.n8n/semantik-triggers');
-
 const lines = (entries: object[]): string =>
 	entries.map((entry) => `${JSON.stringify(entry)}\n`).join('');
+
+const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? String(error);
+
+/** Whether the folder has been seen to outlive a process: it held a journal when this one first looked. */
+export const folderLasts = (): boolean =>
+	processWide('folder lasts', () => {
+		try {
+			return fs.readdirSync(triggersFolder()).some((name) => name.endsWith('.jsonl'));
+		} catch {
+			return false;
+		}
+	});
 
 /**
  * One trigger's file, with one JSON object a line. Writes are synchronous, so what was written
@@ -27,31 +41,51 @@ const lines = (entries: object[]): string =>
  */
 export class Journal {
 	readonly file: string;
-	/** Why the last write failed. Nothing if the file is up to date. */
+	/** Why the file is not up to date. Nothing if it is. */
 	fault?: string;
+	/** Called when it stops being up to date. */
+	onFault?: () => void;
 	private bytes = Infinity;
 	private rewriteAt = 0;
+	private writeAgainAt = 0;
 
-	constructor(owner: string) {
+	constructor(
+		owner: string,
+		private readonly clock: Clock,
+	) {
 		const name = createHash('sha256').update(owner).digest('hex').slice(0, 32);
-		this.file = join(folder(), `${name}.jsonl`);
+		this.file = join(triggersFolder(), `${name}.jsonl`);
+		folderLasts();
 	}
 
-	/** A line that was torn by a kill is left out. A file that cannot be read is empty. */
-	read(): JsonObject[] {
+	/** Whether a write would be allowed. */
+	get writable(): boolean {
 		try {
-			const text = fs.readFileSync(this.file, 'utf8');
-			return text
-				.split('\n')
-				.map(parseObject)
-				.filter((entry) => entry !== undefined);
+			fs.closeSync(fs.openSync(this.file, APPEND));
+			return true;
 		} catch {
-			return [];
+			return false;
+		}
+	}
+
+	/**
+	 * Gives each line to `take`, but for one that was torn by a kill. A file that is there and cannot
+	 * be read gives none, and this process never writes over it.
+	 */
+	async read(take: (entry: JsonObject) => void): Promise<void> {
+		const text = await this.text();
+		for (let start = 0, turnEnd = CHARACTERS_A_TURN; start < text.length;) {
+			const end = text.indexOf('\n', start) + 1 || text.length;
+			const entry = parseObject(text.slice(start, end));
+			if (entry) take(entry);
+			start = end;
+			if (end > turnEnd) turnEnd = await nextTurn(end + CHARACTERS_A_TURN);
 		}
 	}
 
 	/** Appends `entries`, or replaces the file by `whole()` if that is due. Never throws. */
 	write(entries: object[], whole: () => object[]): void {
+		if (this.clock.now() < this.writeAgainAt) return;
 		if (this.bytes < this.rewriteAt && this.append(lines(entries))) return;
 		const draft = `${this.file}.new`;
 		try {
@@ -63,10 +97,30 @@ export class Journal {
 			this.rewriteAt = Math.max(SMALLEST_REWRITE_BYTES, 2 * text.length);
 			this.fault = undefined;
 		} catch (error) {
-			this.fault = (error as NodeJS.ErrnoException).code ?? String(error);
+			const isNew = !this.fault;
+			this.fault = codeOf(error);
 			this.bytes = Infinity;
+			this.writeAgainAt = this.clock.now() + WRITE_AGAIN_MS;
+			remove(draft);
 			// After a kill, a file that stopped short would have matches run again.
-			for (const file of [draft, this.file]) remove(file);
+			remove(this.file);
+			if (isNew) this.onFault?.();
+		}
+	}
+
+	private async text(): Promise<string> {
+		for (let tries = 0; ; tries++) {
+			try {
+				return await fs.promises.readFile(this.file, 'utf8');
+			} catch (error) {
+				if (['ENOENT', 'ENOTDIR'].includes(codeOf(error))) return '';
+				if (tries < READ_AGAIN_MS.length) await delay(READ_AGAIN_MS[tries]);
+				else {
+					this.fault = `${codeOf(error)} on reading`;
+					this.writeAgainAt = Infinity;
+					return '';
+				}
+			}
 		}
 	}
 
@@ -89,10 +143,10 @@ function remove(file: string): void {
 	}
 }
 
-/** Removes the journals of triggers that are long gone. `inUse` are spared whatever their age. */
-export async function sweepJournals(inUse: Set<string>): Promise<void> {
-	const names = await fs.promises.readdir(folder()).catch(() => []);
-	for (const file of names.map((name) => join(folder(), name))) {
+/** Removes the files of triggers that are long gone. `inUse` are spared whatever their age. */
+export async function sweepJournals(inUse: Set<string | undefined>): Promise<void> {
+	const names = await fs.promises.readdir(triggersFolder()).catch(() => []);
+	for (const file of names.map((name) => join(triggersFolder(), name))) {
 		const changedAt = (await fs.promises.stat(file).catch(() => undefined))?.mtimeMs ?? Infinity;
 		if (!inUse.has(file) && Date.now() - changedAt > KEPT_MS) remove(file);
 	}

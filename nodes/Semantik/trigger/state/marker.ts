@@ -1,76 +1,78 @@
 import type { IDataObject } from 'n8n-workflow';
 import { isObject } from '../../api/json';
 import { Problem } from '../../host/problem';
-import { FORMAT, type TriggerState } from './triggerState';
-
-/** Twice a search's page, so that Catch Up can tell the whole of a page from what has run. */
-const CHECKPOINT_IDS = 2000;
+import { FORMAT, type Head } from './entries';
 
 /**
  * What the trigger keeps in static data, which is in n8n's database and so lasts where the journal
  * may not. n8n saves the whole of the copy that it loaded, other nodes' data too. So the trigger
- * writes only while it is being activated, and an execution writes the checkpoint.
+ * writes only while it is being started, and at other times has an execution write.
  */
-export type Marker = {
+export type Marker = Pick<Head, 'start' | 'revision' | 'lookedBack'> & {
 	format: number;
-	/** Workflow and node. A copy of the workflow may carry the marker along, and must not use it. */
+	/** Names the state: the workflow's ID, and the ID that the node had at first. */
 	owner: string;
-	start: number;
-	/** When that start was. */
+	/** Of the n8n that wrote it. Format 2 has none. */
+	instance?: string;
+	/** Nothing is known from the marker of what happened after this time. */
 	at: number;
-	lookedBack?: string;
 	/** The user was told that there is no journal. */
 	warned?: boolean;
 	/** After a clean stop: the end of the journal, as JSON. */
 	checkpoint?: string;
-	/** The journal could not be written then, so a file that is left is out of date. */
-	journalFailed?: boolean;
 };
 
-/** What 0.1.0 kept under `state`. */
-export type Format1 = { subject: string; since: number; savedAt: number; ids: string[] };
+/** Static data goes along when a workflow is copied, or imported into another n8n. Its state does not. */
+export interface Place {
+	workflowId: string;
+	instance: string;
+}
 
-export function checkFormat(format: unknown, known: number): void {
-	if (format === known) return;
+export function checkFormat(format: unknown, known: number[]): void {
+	if (known.includes(format as number)) return;
 	throw new Problem(
 		`This trigger's saved state has format ${format}, from a later n8n-nodes-semantik`,
-		'Update the package, or replace the node with a copy of it to start without the state.',
+		'Update the package. Or, to start without the state, replace the node with a copy that has another name.',
 	);
 }
 
-export function readMarker({ marker }: IDataObject, owner: string): Marker | undefined {
-	if (!isObject(marker) || marker.owner !== owner) return undefined;
-	checkFormat(marker.format, FORMAT);
-	return marker as Marker;
+export const isOfWorkflow = (owner: unknown, workflowId: string): boolean =>
+	typeof owner === 'string' && owner.startsWith(`${workflowId}:`);
+
+/** Static data is kept by the node's name, so this also finds the marker of a node whose ID has changed. */
+export function readMarker(
+	{ marker }: IDataObject,
+	{ workflowId, instance }: Place,
+): Marker | undefined {
+	if (!isObject(marker) || !isOfWorkflow(marker.owner, workflowId)) return undefined;
+	return (marker.instance ?? instance) === instance ? (marker as Marker) : undefined;
 }
 
-export function readFormat1({ state }: IDataObject, owner: string): Format1 | undefined {
-	if (!isObject(state) || state.owner !== owner) return undefined;
-	checkFormat(state.version, 1);
-	return state as Format1;
-}
+/** Whether `a` was written before `b`. */
+export const isOlder = (
+	a: Pick<Head, 'start' | 'revision'>,
+	b: Pick<Head, 'start' | 'revision'>,
+): boolean => a.start < b.start || (a.start === b.start && a.revision < b.revision);
 
-export const markerOf = (
-	{ owner, head, time }: TriggerState,
-	fields: Pick<Marker, 'lookedBack' | 'warned'>,
-): Marker => ({ format: FORMAT, owner, start: head.start, at: time.now(), ...fields });
-
-/** Only during activation. An edit changes nothing here, so n8n has nothing to save. */
+/** While the trigger is being started. An edit changes nothing here, so n8n has nothing to save. */
 export function writeMarker(staticData: IDataObject, marker: Marker): void {
-	const saved = readMarker(staticData, marker.owner);
-	const fields = ['start', 'lookedBack', 'warned', 'checkpoint'] as const;
+	const saved = staticData.marker as Marker | undefined;
+	const fields = [
+		'format',
+		'owner',
+		'instance',
+		'start',
+		'lookedBack',
+		'warned',
+		'checkpoint',
+	] as const;
 	if (!fields.every((name) => saved?.[name] === marker[name])) staticData.marker = marker;
 	if ('state' in staticData) delete staticData.state;
 }
 
-export const withCheckpoint = (marker: Marker, state: TriggerState): Marker => ({
-	...marker,
-	checkpoint: JSON.stringify(state.entries(CHECKPOINT_IDS)),
-	journalFailed: state.journal?.fault !== undefined,
-});
-
-/** From an execution. One that was held up until after the next start writes nothing. */
-export function writeCheckpoint(staticData: IDataObject, marker: Marker): void {
-	const saved = readMarker(staticData, marker.owner);
-	if ((saved?.start ?? 0) <= marker.start) staticData.marker = marker;
+/** From an execution. One that was held up until after a later marker writes nothing. */
+export function writeFromExecution(staticData: IDataObject, marker: Marker): void {
+	const saved = staticData.marker as Marker | undefined;
+	if (saved?.format !== FORMAT || saved.owner !== marker.owner || !isOlder(marker, saved))
+		staticData.marker = marker;
 }

@@ -1,65 +1,81 @@
 import type { IDataObject } from 'n8n-workflow';
 import type { Clock } from '../../api/clock';
 import { Coverage } from './coverage';
+import { fromFormat1, fromFormat2, fromMarker2, readFormat1 } from './earlierFormats';
+import { FORMAT, type Entry } from './entries';
 import { Journal } from './journal';
-import { checkFormat, readFormat1, readMarker, type Format1 } from './marker';
-import { FORMAT, TriggerState, type Entry } from './triggerState';
+import { checkFormat, isOlder, type Marker } from './marker';
+import { TriggerState } from './triggerState';
 
-/** What the process that held the trigger before has left to be reported. */
-export interface Legacy {
-	/** It did not close the trigger. */
-	killed?: boolean;
-	/** Their executions were in flight when it ended. */
-	cut: string[];
-	/** Nothing is known of what it did after this time. */
+export interface Restored {
+	state: TriggerState;
+	/** An earlier process kept a journal, and that is not here or is out of date. */
+	journalLost: boolean;
+	/** Nothing is known of what the trigger did after this time. */
 	unknownSince?: number;
-	/** It kept a journal, and that is not here or is out of date. */
-	journalLost?: boolean;
 }
 
-function fromFormat1(state: TriggerState, { subject, since, savedAt, ids }: Format1): void {
-	// Each match that was read after `since` and ran is in `ids`. `savedAt` is when the last one did.
-	state.apply({ seen: ids, at: savedAt });
-	state.seen.forgottenUntil = since;
-	state.head = { ...state.head, subject, closedAt: savedAt };
-	const gap = { from: since, lostAt: savedAt, kind: 'stop' } as const;
-	state.coverage = new Coverage({ floor: since, gaps: [gap] });
+async function fromJournal(owner: string, journal: Journal, clock: Clock): Promise<TriggerState> {
+	const state = new TriggerState(clock, owner, journal);
+	let format: unknown = FORMAT;
+	await journal.read((entry) => {
+		if ('format' in entry) checkFormat((format = entry.format), [2, FORMAT]);
+		else if (format === FORMAT) state.apply(entry as Entry);
+		else for (const each of fromFormat2(entry)) state.apply(each);
+	});
+	return state;
 }
 
-/** The state from the best source that there is: the journal, a checkpoint, or format 1. */
-export function restore(
+/** The state that an earlier process left, from the newest of its journal, its checkpoint and format 1. */
+export async function restore(
 	owner: string,
 	staticData: IDataObject,
+	found: Marker | undefined,
 	clock: Clock,
-): { state: TriggerState; legacy: Legacy } {
-	const journal = new Journal(owner);
-	const marker = readMarker(staticData, owner);
-	const format1 = readFormat1(staticData, owner);
-	const entries = journal.read() as Entry[];
-	if (entries[0] && 'format' in entries[0]) checkFormat(entries[0].format, FORMAT);
-	const written = entries.findLast((entry) => 'head' in entry)?.head;
-	// Format 1 is deleted when it is read. If it is newer than the journal, 0.1.0 has run again since.
-	const superseded = format1 && format1.savedAt > (written?.closedAt ?? Infinity);
-	const current =
-		written &&
-		written.start >= (marker?.start ?? 0) &&
-		!superseded &&
-		!(marker?.journalFailed && written.start === marker.start);
-
-	const state = new TriggerState(clock, owner, journal);
-	const legacy: Legacy = { cut: [], journalLost: !current && !!marker && !format1 };
-	if (current) {
+): Promise<Restored> {
+	if (found) checkFormat(found.format, [2, FORMAT]);
+	const marker = found?.format === 2 ? fromMarker2(found) : found;
+	const journal = new Journal(owner, clock);
+	const written = await fromJournal(owner, journal, clock);
+	const from = (entries: Entry[]): TriggerState => {
+		const state = new TriggerState(clock, owner, journal);
 		for (const entry of entries) state.apply(entry);
-	} else if (format1) {
-		fromFormat1(state, format1);
-	} else if (marker?.checkpoint) {
-		for (const entry of JSON.parse(marker.checkpoint) as Entry[]) state.apply(entry);
-	} else if (marker) {
-		state.head.lookedBack = marker.lookedBack;
-		legacy.unknownSince = marker.at;
-	}
-	legacy.killed = state.head.subject !== '' && state.head.closedAt === undefined;
-	legacy.cut = [...state.running];
-	state.head.start = Math.max(state.head.start, marker?.start ?? 0) + 1;
-	return { state, legacy };
+		return state;
+	};
+
+	const { head, coverage } = written;
+	const lastKnown = coverage.current?.lostAt ?? 0;
+	// Format 1 is deleted when it is read. If it is newer than the journal, 0.1.0 has run again since.
+	const format1 = readFormat1(staticData, owner);
+	if (format1 && format1.savedAt > lastKnown)
+		return goOn({ state: from(fromFormat1(format1)), journalLost: false });
+
+	// A journal that cannot be written now may have been so before the kill.
+	const stale = (!!marker && isOlder(head, marker)) || (head.life === 'open' && !journal.writable);
+	if (!stale) return goOn({ state: written, journalLost: false }, marker);
+	if (marker?.checkpoint)
+		return goOn({ state: from(JSON.parse(marker.checkpoint)), journalLost: true }, marker);
+
+	// What it has as seen was seen. But what it has as waiting may have run since, and so may any other.
+	const sameProcess = head.start >= (marker?.start ?? 0);
+	const state = sameProcess ? written : from([]);
+	state.owe([...state.waiting.values()], 'cut');
+	state.forgetUntil(state.time.now());
+	const unknownSince = sameProcess ? (coverage.current?.from ?? marker?.at) : marker?.at;
+	state.change({ life: 'new', lookedBack: marker?.lookedBack ?? head.lookedBack }, new Coverage());
+	return goOn({ state, journalLost: true, unknownSince }, marker);
+}
+
+/** Writes down that the process before this one has ended. */
+function goOn(restored: Restored, marker?: Marker): Restored {
+	const { state } = restored;
+	const { life, start } = state.head;
+	if (life !== 'paused') state.coverage.closedBy(life === 'open' ? 'kill' : 'restart');
+	state.owe([...state.running.values()], 'cut');
+	state.change({
+		start: Math.max(start, marker?.start ?? 0) + 1,
+		revision: 0,
+		life: life === 'open' ? 'closed' : life,
+	});
+	return restored;
 }

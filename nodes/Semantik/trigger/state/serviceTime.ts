@@ -2,6 +2,8 @@ import type { Clock } from '../../api/clock';
 
 /** A `Date` header drops the milliseconds. */
 const HEADER_STEP_MS = 1000;
+/** Two clocks that are this close agree. */
+const AGREE_MS = 3000;
 
 /**
  * The time as Semantik has it, since that is what a search's `WINDOW` counts in. It runs with the
@@ -9,8 +11,10 @@ const HEADER_STEP_MS = 1000;
  * are right for the next, whatever was done to the machine's clock in between.
  */
 export class ServiceTime {
+	isSet = false;
 	private offsetMs = 0;
-	private set = false;
+	/** The step that the last reply asked for, if it was not believed. */
+	private doubtedMs = NaN;
 
 	constructor(private readonly clock: Clock) {}
 
@@ -18,14 +22,21 @@ export class ServiceTime {
 		return Math.round(this.clock.now() + this.offsetMs);
 	}
 
-	/** A reply carried `date`, and its request had left `ageMs` ago. Returns the correction. */
+	/**
+	 * A reply carried `date`, and its request had left `ageMs` ago. Returns the correction. Once the time
+	 * is set, a step needs a second witness: the machine's clock, as after a sleep, or the next reply.
+	 */
 	setBy(date: number, ageMs: number): number {
-		// Once it is set it can only fall behind, as it does while the machine sleeps.
-		const latest = this.set ? Infinity : date + HEADER_STEP_MS + ageMs;
 		const now = this.now();
-		const stepMs = Math.min(Math.max(now, date), latest) - now;
+		const stepMs = Math.min(Math.max(now, date), date + HEADER_STEP_MS + ageMs) - now;
+		const agree = (a: number, b: number): boolean => Math.abs(a - b) < AGREE_MS;
+		const believed =
+			!this.isSet ||
+			(agree(stepMs, 0) ? stepMs > 0 : agree(date, Date.now()) || agree(stepMs, this.doubtedMs));
+		this.isSet = true;
+		this.doubtedMs = believed ? NaN : stepMs;
+		if (!believed) return 0;
 		this.offsetMs += stepMs;
-		this.set = true;
 		return stepMs;
 	}
 }

@@ -1,72 +1,62 @@
-import type { IDataObject } from 'n8n-workflow';
+import { randomUUID } from 'node:crypto';
 import type { Clock } from '../../api/clock';
-import { Coverage, type SavedCoverage } from './coverage';
+import { Coverage, type Gap } from './coverage';
+import {
+	FORMAT,
+	type Debt,
+	type Entry,
+	type Head,
+	type Mark,
+	type Pending,
+	type Recovery,
+	type Report,
+} from './entries';
 import type { Journal } from './journal';
 import { SeenIds } from './seenIds';
 import { ServiceTime } from './serviceTime';
 
-/** Of the journal and of what is in static data. 0.1.0 wrote format 1, in static data alone. */
-export const FORMAT = 2;
 /** In steady traffic, how far the trigger has listened is written this often. */
 const HEAD_EVERY_MS = 1000;
-/** A journal that could not be written is tried again after this long. */
-const RETRY_JOURNAL_MS = 60_000;
-const IDS_A_LINE = 100;
 
-/** A match on its way to an execution. */
-export interface Pending {
-	id: string;
-	/** The earliest that the message is likely to have been published. */
-	from: number;
-	json: IDataObject;
+export interface Owed {
+	match: Pending;
+	why: Debt;
+	/** A report has its id. */
+	listed?: boolean;
 }
 
-export interface Head {
-	/** Counts the processes and mains that have held the trigger. A copy with a lower count is stale. */
-	start: number;
-	/** Stands for the query and target that were listened to. Empty if none was. */
-	subject: string;
-	catchUp: boolean;
-	/** Stands for the Look Back that was made. */
-	lookedBack?: string;
-	/** What was left out under an earlier number may be asked for again. */
-	round: number;
-	lastId?: string;
-	/** When n8n closed the trigger. Absent while it is open, and so after a kill. */
-	closedAt?: number;
+/** Without the text, the metadata, the vector and the query. */
+function bare({ id, from, json, retried, refused }: Pending): Pending {
+	const { score, seq, lead, recovered } = json;
+	return { id, from, json: { message_id: id, score, seq, lead, recovered }, retried, refused };
 }
 
-/** A line of the journal. The state is what these give when they are applied in order. */
-export type Entry =
-	| { format: number; owner: string }
-	| { head: Head; coverage: SavedCoverage; forgottenUntil: number }
-	| { seen: string[]; at: number }
-	| { read: Pending; at: number }
-	| { started: string[] }
-	| { ended: string[] };
-
-/** Without the text, the metadata and the vector. */
-function bare({ id, from, json: { score, seq, lead, recovered } }: Pending): Pending {
-	return { id, from, json: { message_id: id, score, seq, lead, recovered } };
-}
-
-/** What one trigger node has heard, seen and run. It outlives an edit, and in its journal a process. */
+/**
+ * What one trigger has heard, run and reported. It outlives an edit, and in its journal a process.
+ * Every change is an entry that is applied and written, so a later process rebuilds the same.
+ */
 export class TriggerState {
-	head: Head = { start: 0, subject: '', catchUp: false, round: 0 };
-	coverage = new Coverage();
 	readonly time: ServiceTime;
-	readonly seen = new SeenIds();
-	/** Read, and not yet started. */
+	readonly seen = new SeenIds((id) => (this.marks.delete(id), this.owed.delete(id)));
+	/** Read, and not yet given to an execution. */
 	readonly waiting = new Map<string, Pending>();
-	/** Given to an execution, or to a report, which has not ended. */
-	readonly running = new Set<string>();
+	/** Given to an execution that has not ended. */
+	readonly running = new Map<string, Pending>();
+	/** Given up, until the user asks for them. */
+	readonly owed = new Map<string, Owed>();
+	/** Reports that n8n has not stored yet, oldest first. */
+	readonly outbox = new Map<string, Report>();
 	/** Those in flight. After an edit, the earlier ones still count towards Executions at Once. */
-	readonly executions = new Set<Promise<void>>();
+	readonly executions = new Map<Promise<void>, { matches: Pending[]; startedAt: number }>();
+	private readonly marks = new Map<string, Mark>();
+	private now = { head: { start: 0, revision: 0, life: 'new' } as Head, coverage: new Coverage() };
+	private unaddressed: Recovery = {};
+	/** The last id of the stream, until it is known whether the workflow published it. */
+	private latestId?: string;
 	private unwritten: Entry[] = [];
 	private headWrittenAt = 0;
-	private triedAt = -Infinity;
 
-	/** A test run has no journal. */
+	/** A test run has no owner and no journal. */
 	constructor(
 		clock: Clock,
 		readonly owner = '',
@@ -75,27 +65,97 @@ export class TriggerState {
 		this.time = new ServiceTime(clock);
 	}
 
+	get head(): Readonly<Head> {
+		return this.now.head;
+	}
+
+	get coverage(): Coverage {
+		return this.now.coverage;
+	}
+
+	/** The last id that the stream brought, of a message that is not the workflow's own. */
+	get lastId(): string | undefined {
+		return this.latestId && !this.isOwn(this.latestId) ? this.latestId : this.head.lastId;
+	}
+
 	apply(entry: Entry): void {
+		const { seen, marks, waiting, running, owed } = this;
+		const move = (id: string, from: Map<string, Pending>): Pending => {
+			const match = from.get(id) ?? { id, from: seen.readAt(id) ?? 0, json: { message_id: id } };
+			from.delete(id);
+			return match;
+		};
 		if ('read' in entry) {
 			const { id, json } = entry.read;
-			this.seen.add(id, entry.at);
-			this.waiting.set(id, entry.read);
-			if (!json.recovered) this.head.lastId = id;
+			if (!seen.add(id, entry.at)) [marks, owed].forEach((each) => each.delete(id));
+			waiting.set(id, entry.read);
+			if (!json.recovered) this.latestId = id;
 		} else if ('started' in entry) {
-			for (const id of entry.started) if (this.running.add(id)) this.waiting.delete(id);
+			for (const id of entry.started) running.set(id, move(id, waiting));
+		} else if ('refused' in entry) {
+			for (const id of entry.refused) {
+				waiting.set(id, Object.assign(owed.get(id)?.match ?? move(id, running), { refused: true }));
+				owed.delete(id);
+			}
 		} else if ('ended' in entry) {
-			for (const id of entry.ended) if (!this.running.delete(id)) this.waiting.delete(id);
+			for (const id of entry.ended) {
+				if (!running.delete(id) && owed.get(id)?.why === 'cut') owed.delete(id);
+				waiting.delete(id);
+			}
 		} else if ('seen' in entry) {
-			for (const id of entry.seen) this.seen.add(id, entry.at);
+			for (const id of entry.seen) {
+				seen.add(id, entry.at);
+				if (entry.mark) marks.set(id, entry.mark);
+				else marks.delete(id);
+				if (entry.mark) waiting.delete(id);
+			}
+		} else if ('owed' in entry) {
+			for (const match of entry.owed) {
+				owed.set(match.id, { match, why: entry.why, listed: entry.listed });
+				if (entry.why !== 'noText') [waiting, running].forEach((each) => each.delete(match.id));
+			}
+		} else if ('report' in entry) {
+			this.outbox.set(entry.id, entry.report);
+			for (const id of entry.report.ids ?? []) if (owed.has(id)) owed.get(id)!.listed = true;
+		} else if ('stored' in entry) {
+			this.outbox.delete(entry.stored);
+		} else if ('unaddressed' in entry) {
+			this.unaddressed = entry.unaddressed;
 		} else if ('head' in entry) {
-			this.head = entry.head;
-			this.coverage = new Coverage(entry.coverage);
-			this.seen.forgottenUntil = Math.max(this.seen.forgottenUntil, entry.forgottenUntil);
+			this.now = { head: entry.head, coverage: new Coverage(entry.coverage) };
+			this.latestId = undefined;
+			seen.forgottenUntil = Math.max(seen.forgottenUntil, entry.forgottenUntil);
 		}
 	}
 
-	isNew(id: string): boolean {
-		return !this.has(id) && !this.has(`${this.head.round} ${id}`);
+	// The trigger's life. Only lifecycle/ calls these.
+
+	change(changes: Partial<Head>, coverage = this.coverage): void {
+		this.now = { head: { ...this.head, ...changes }, coverage };
+		this.save();
+	}
+
+	/** Nothing is known of what ran before `time`, so no search may reach back past it. */
+	forgetUntil(time: number): void {
+		this.seen.forgottenUntil = time;
+	}
+
+	// The way of a match.
+
+	/** Nothing for a message that has run, is on its way, or is owed. */
+	standing(id: string): Mark | 'new' | undefined {
+		return this.seen.readAt(id) === undefined ? 'new' : this.marks.get(id);
+	}
+
+	isOwn(id: string): boolean {
+		return this.marks.get(id) === 'own';
+	}
+
+	/** The stream brought `id`. It is `settled` once it is known whether the workflow published it. */
+	heard(id: string, settled: boolean): void {
+		if (this.isOwn(id)) return;
+		if (settled) this.now.head.lastId = id;
+		else this.latestId = id;
 	}
 
 	read(match: Pending): void {
@@ -104,56 +164,93 @@ export class TriggerState {
 		this.writeSoon({ read: bare(match), at });
 	}
 
-	/** It does not run, and no later search may bring it back. A new query or Look Back may. */
-	leaveOut(id: string): void {
-		this.record({ seen: [`${this.head.round} ${id}`], at: this.time.now() });
+	mark(ids: string[], mark: Mark): void {
+		if (ids.length > 0) this.record({ seen: ids, at: this.time.now(), mark });
 	}
 
-	markOwn(id: string): void {
-		this.record({ seen: [`own ${id}`], at: this.time.now() });
-	}
-
-	isOwn(id: string): boolean {
-		return this.has(`own ${id}`);
-	}
-
-	/** Written before this returns: from here on the ids never run again. */
+	/** Written before this returns: from here on the ids never run again by themselves. */
 	started(ids: string[]): void {
 		this.record({ started: ids });
 		this.write();
+	}
+
+	/** n8n did not take their execution, so they wait again. */
+	refused(ids: string[]): void {
+		this.record({ refused: ids });
 	}
 
 	ended(ids: string[]): void {
 		this.record({ ended: ids });
 	}
 
-	/** Call after a change to `head` or to the gaps. */
+	owe(matches: Pending[], why: Debt): void {
+		if (matches.length === 0) return;
+		this.apply({ owed: matches.map((match) => ({ ...bare(match), source: match.source })), why });
+		this.writeSoon({ owed: matches.map(bare), why });
+	}
+
+	// Reports.
+
+	/** The report is written together with the end of the gaps that it gives up. */
+	addReport(report: Report, givenUp: Gap[]): void {
+		for (const gap of givenUp) this.coverage.giveUp(gap);
+		this.record({ report, id: randomUUID() });
+		this.save();
+	}
+
+	/** `withData`: the execution holds what its Retry needs. If not, that is kept here. */
+	reportStored(id: string, withData: boolean): void {
+		const { listen, span, ids } = this.outbox.get(id)!;
+		const before = this.unaddressed;
+		if (!withData && (listen || span || ids)) {
+			const earliest = span && before.span && before.span.from < span.from ? before.span : span;
+			const stillOwed = [...(before.ids ?? []), ...(ids ?? [])].filter((each) =>
+				this.owed.has(each),
+			);
+			const unaddressed = {
+				listen: listen || before.listen,
+				span: earliest ?? before.span,
+				ids: stillOwed,
+			};
+			this.record({ unaddressed });
+		}
+		this.record({ stored: id });
+	}
+
+	/** What Retry is to do on a report that n8n stored without its data. */
+	get recoveryWithoutData(): Recovery {
+		return this.unaddressed;
+	}
+
+	// The journal.
+
+	/** Call after a change to the gaps. */
 	save(): void {
 		this.write(true);
 	}
 
 	/** All that still holds, with no more than the last `mostIds` of the seen ids. */
 	entries(mostIds = Infinity): Entry[] {
-		const all = this.seen.list();
-		const first = Math.max(0, all.length - mostIds);
-		const entries: Entry[] = [{ format: FORMAT, owner: this.owner }];
-		for (let index = first; index < all.length; index += IDS_A_LINE) {
-			const line = all.slice(index, index + IDS_A_LINE);
-			entries.push({ seen: line.map(([id]) => id), at: line.at(-1)![1] });
-		}
-		for (const match of this.waiting.values()) {
-			entries.push({ read: bare(match), at: this.seen.readAt(match.id) ?? match.from });
-		}
-		return [...entries, { started: [...this.running] }, this.headEntry(all[first - 1]?.[1])];
+		const { groups, forgottenUntil } = this.seen.saved(mostIds);
+		const isKept = (id: string): boolean => this.seen.readAt(id)! >= forgottenUntil;
+		const at = this.time.now();
+		const entries: Entry[] = [{ format: FORMAT, owner: this.owner }, ...groups];
+		for (const match of [...this.waiting.values(), ...this.running.values()])
+			entries.push({ read: bare(match), at });
+		entries.push({ started: [...this.running.keys()] });
+		const marked: Record<Mark, string[]> = { own: [], leftOut: [], before: [] };
+		for (const [id, mark] of this.marks) if (isKept(id)) marked[mark].push(id);
+		for (const [mark, seen] of Object.entries(marked))
+			if (seen.length > 0) entries.push({ seen, at, mark: mark as Mark });
+		for (const { match, why, listed } of this.owed.values())
+			if (!listed || isKept(match.id)) entries.push({ owed: [bare(match)], why, listed });
+		for (const [id, report] of this.outbox) entries.push({ report, id });
+		return [...entries, { unaddressed: this.unaddressed }, this.headEntry(forgottenUntil)];
 	}
 
-	private has(key: string): boolean {
-		return this.seen.readAt(key) !== undefined;
-	}
-
-	private headEntry(forgotten = 0): Entry {
-		const forgottenUntil = Math.max(forgotten, this.seen.forgottenUntil);
-		return { head: this.head, coverage: this.coverage.saved(), forgottenUntil };
+	private headEntry(forgottenUntil = this.seen.forgottenUntil): Entry {
+		const head = { ...this.head, lastId: this.lastId };
+		return { head, coverage: this.coverage.saved(), forgottenUntil };
 	}
 
 	private record(entry: Entry): void {
@@ -171,8 +268,7 @@ export class TriggerState {
 		const now = this.time.now();
 		this.unwritten = [];
 		if (!journal || (entries.length === 0 && !withHead)) return;
-		if (journal.fault && now - this.triedAt < RETRY_JOURNAL_MS) return;
-		this.triedAt = now;
+		this.now.head.revision++;
 		if (withHead || now - this.headWrittenAt >= HEAD_EVERY_MS) {
 			entries.push(this.headEntry());
 			this.headWrittenAt = now;

@@ -1,6 +1,6 @@
-const { useScene } = require('../support/scene');
-const { steadyTraffic } = require('../support/traffic');
-const { until } = require('../support/until');
+const { useScene } = require('../../support/scene');
+const { steadyTraffic } = require('../../support/traffic');
+const { delay, until } = require('../../support/until');
 
 const scene = useScene();
 const CATCH_UP = { onDisconnect: 'reopen', catchUp: true };
@@ -52,7 +52,9 @@ test('does not run an older message that was not yet indexed at the first subscr
 test('searches again after the index lag, and then no more', async () => {
 	const trigger = await scene.listen(CATCH_UP);
 	scene.standin.settings.indexLagMs = 40_000;
-	await scene.clock.skip(5000);
+	await scene.clock.skip(60_000);
+	stream().keepalive();
+	await delay(20);
 	const hidden = gap('refund');
 	await bothSearches();
 	await scene.clock.skipSlowly(600_000, 30_000);
@@ -115,12 +117,12 @@ describe('when the trigger is started again', () => {
 });
 
 test.each([
-	[50, 3000, 500],
-	[50, 3000, 10_000],
-	[10, 60_000, 500],
+	[50, 3000, 500, ['Semantik Catch Up may have left messages out']],
+	[50, 3000, 10_000, ['Semantik Catch Up may have left messages out']],
+	[10, 60_000, 500, []],
 ])(
-	'at %d a second, a gap of %d ms is recovered whole, with an index lag of %d ms',
-	async (perSecond, outageMs, indexLagMs) => {
+	'at %d a second, a gap of %d ms is recovered whole, with an index lag of %d ms, and reported if its last search is full',
+	async (perSecond, outageMs, indexLagMs, reports) => {
 		scene.standin.settings.indexLagMs = indexLagMs;
 		const trigger = await scene.listen({
 			...CATCH_UP,
@@ -135,7 +137,7 @@ test.each([
 		await traffic.run(45_000);
 		await scene.clock.skipUntil(() => trigger.ran.length >= traffic.ids.length);
 		expect(trigger.ran.toSorted()).toEqual(traffic.ids);
-		expect(trigger.messages).toEqual([expect.stringMatching(/disconnected/)]);
+		expect(trigger.messages).toEqual([expect.stringMatching(/disconnected/), ...reports]);
 		expect(trigger.reports[0].description).toMatch(
 			/Catch Up searches that time, and reports it if it cannot\.$/,
 		);
@@ -161,20 +163,19 @@ test.each([
 	['searched if that is soon', 66_000, true],
 	['reported as given up if that is hours later', 7_200_000, false],
 ])(
-	'the gap of an outage, in which publishing failed until later, is %s',
+	'the gap of an outage, in which the workflow was unpublished until later, is %s',
 	async (_, pauseMs, searched) => {
 		const first = await scene.listen(CATCH_UP);
 		scene.standin.fail('subscribe', 'unavailable', { times: Infinity, retryAfterMs: 1 });
 		const hidden = gap('refund');
 		await until(() => first.reports.length);
 		await first.close();
-		await expect(scene.listen(CATCH_UP, { like: first })).rejects.toThrow(/unavailable/);
 		await scene.clock.skip(pauseMs);
 		scene.standin.faults.length = 0;
 		const second = await scene.listen(CATCH_UP, { like: first });
 		await bothSearches();
 		expect([second.ran, second.messages]).toEqual(
-			searched ? [hidden, []] : [[], [expect.stringMatching(/gives up an earlier gap/)]],
+			searched ? [hidden, []] : [[], [expect.stringMatching(/gave up an earlier gap/)]],
 		);
 	},
 );

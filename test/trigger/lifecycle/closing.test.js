@@ -1,6 +1,6 @@
-const { useScene } = require('../support/scene');
-const { testRun } = require('../support/triggers');
-const { delay, until } = require('../support/until');
+const { useScene } = require('../../support/scene');
+const { testRun } = require('../../support/triggers');
+const { delay, until } = require('../../support/until');
 
 const scene = useScene();
 const stream = () => scene.standin.streams[0];
@@ -10,6 +10,8 @@ const count = (endpoint) => scene.standin.requests(endpoint).length;
 async function expectNothingLeft() {
 	// A connection that served a search is the account's, and closes when it has been idle.
 	await until(() => scene.standin.sockets.size === 0);
+	// The last timer is the one after which a close counts as a pause.
+	await scene.clock.skip(3_600_000);
 	expect(scene.clock.timers.size).toBe(0);
 }
 
@@ -72,8 +74,10 @@ describe('with matches that cannot start in time', () => {
 
 	test('after an unpublish they are reported by id, and never run', async () => {
 		await scene.skipping(first.close());
-		await scene.clock.skip(5000);
+		await scene.clock.skip(55_000);
+		expect(first.reports).toEqual([]);
 		await expectNothingLeft();
+		await until(() => first.reports.length);
 		expect(first.reports).toMatchObject([{ description: expect.stringMatching(/IDs: b, c$/) }]);
 		finish();
 		const second = await scene.listen(ONE, { like: first });
@@ -110,10 +114,11 @@ test('an unpublish while reading is paused lists each id that was read, and says
 		stream().match(...Array.from({ length: 100 }, (_, j) => `m${i}_${j}`));
 	await until(() => scene.process.journal.split('"read"').length > 2005);
 	await trigger.close();
-	await scene.clock.skip(5000);
+	await scene.clock.skip(60_000);
+	await until(() => trigger.reports.length === 2);
 	const listed = trigger.reports.flatMap(({ description }) => description.match(/m\d+_\d+/g));
 	expect(listed.length + 5).toBe(scene.process.journal.split('"read"').length - 1);
-	expect(trigger.reports[0].description).toMatch(/more were unread.*Use Search for the time since/);
+	expect(trigger.reports[0].description).toMatch(/more were unread.*Time Window set to/);
 });
 
 test('a start that n8n forgot to close is closed by the next start of that node', async () => {

@@ -1,8 +1,8 @@
 const fs = require('node:fs');
-const { systemClock } = require('../../dist/nodes/Semantik/api/clock');
-const { useScene } = require('../support/scene');
-const { testRun } = require('../support/triggers');
-const { until } = require('../support/until');
+const { systemClock } = require('../../../dist/nodes/Semantik/api/clock');
+const { useScene } = require('../../support/scene');
+const { testRun } = require('../../support/triggers');
+const { until } = require('../../support/until');
 
 const scene = useScene();
 const CATCH_UP = { onDisconnect: 'reopen', catchUp: true };
@@ -10,8 +10,6 @@ const stream = () => scene.standin.streams[0];
 const publish = (count, text = 'refund') =>
 	Array.from({ length: count }, () => scene.standin.publish(text));
 const bothSearches = () => scene.clock.skipSlowly(70_000, 1000);
-const listedIn = ({ reports }) =>
-	reports.flatMap(({ description }) => /IDs: (.*)$/.exec(description)?.[1].split(', ') ?? []);
 afterEach(() => jest.restoreAllMocks());
 
 /** A workflow that hangs from its execution number `count + 1` on. */
@@ -28,8 +26,9 @@ describe('when Semantik cannot be reached as n8n starts', () => {
 			const trigger = await scene.skipping(scene.listen({ onDisconnect }, { activation: 'init' }));
 			(await scene.clock.skipUntil(stream, 1000)).match('a');
 			await until(() => trigger.ran.length);
-			expect(trigger.messages).toEqual([
-				expect.stringMatching(/cannot be opened yet, and the trigger keeps trying/),
+			expect(trigger.messages).toEqual([expect.stringMatching(/could not be opened/)]);
+			expect(trigger.leads).toEqual([
+				['Messages may be lost', 'is not listening, but keeps trying'],
 			]);
 		},
 	);
@@ -57,7 +56,11 @@ describe('when Semantik cannot be reached as n8n starts', () => {
 		const second = await scene.startAgain(first);
 		await scene.clock.skipSlowly(600_000, 60_000);
 		expect(second.reports).toMatchObject([
-			{ description: expect.stringMatching(/cannot be billed.*next start\. Catch Up then/) },
+			{
+				description: expect.stringMatching(
+					/cannot be billed.*Catch Up searches that time.*publish it again/,
+				),
+			},
 		]);
 		await scene.endProcess();
 		const third = await scene.startAgain(first);
@@ -113,7 +116,7 @@ describe.each([[{}], [CATCH_UP]])('with %j, a burst of 300', (parameters) => {
 				`no stream for 4\\d s after n8n was killed or crashed. Last message ID seen: ${ids[299]}`,
 			),
 		]);
-		expect(listedIn(second)).toEqual(ids.slice(30, 35));
+		expect(second.listed).toEqual(ids.slice(30, 35));
 	});
 
 	test.each(['kept', 'new', 'read-only'])(
@@ -128,25 +131,27 @@ describe.each([[{}], [CATCH_UP]])('with %j, a burst of 300', (parameters) => {
 			const second = await scene.startAgain(first);
 			await until(() => first.ran.length + second.ran.length >= 300);
 			await bothSearches();
-			expect([[...first.ran, ...second.ran], listedIn(first), listedIn(second)]).toEqual([
-				ids,
-				[],
-				[],
-			]);
+			expect([[...first.ran, ...second.ran], first.listed, second.listed]).toEqual([ids, [], []]);
 		},
 	);
 });
 
-test('matches whose vectors a restart did not keep are reported, and do not run without them', async () => {
+test('matches whose vectors a restart did not keep get them from a search, or else are reported', async () => {
 	const first = await scene.listen(
 		{ options: { includeVector: true, maxInFlight: 1 } },
 		hangingAfter(0),
 	);
 	const ids = publish(3);
+	scene.standin.messages[2].indexedAt = Infinity;
 	await until(() => scene.process.journal.includes(ids[2]));
 	await scene.endProcess({ kill: true });
 	const second = await scene.startAgain(first);
-	expect([second.ran, listedIn(second).sort()]).toEqual([[], ids]);
+	await scene.clock.skipUntil(() => second.listed.length === 2, 1000);
+	expect([second.ran, second.items[0].vector.length, second.listed]).toEqual([
+		[ids[1]],
+		1024,
+		[ids[0], ids[2]],
+	]);
 });
 
 test('without Catch Up a restart is reported with its time; a quick edit only on a busy stream', async () => {
@@ -169,9 +174,7 @@ test('without Catch Up a restart is reported with its time; a quick edit only on
 		],
 		[expect.stringMatching(/for 3\d s while n8n restarted/)],
 	]);
-	expect(restarted.reports[0].description).toMatch(
-		/Use Search for the time since 20.*later gaps, not this one/,
-	);
+	expect(restarted.reports[0].description).toMatch(/Time Window set to 20/);
 });
 
 describe.each(['new', 'read-only'])('where the folder is %s at each start', (folder) => {
@@ -179,6 +182,7 @@ describe.each(['new', 'read-only'])('where the folder is %s at each start', (fol
 		await scene.endProcess({ folder });
 		const lives = [await scene.listen(CATCH_UP)];
 		const ids = [];
+		await scene.clock.skip(3000);
 		for (let restart = 0; restart < 3; restart++) {
 			ids.push(...publish(3));
 			await until(() => lives.flatMap(({ ran }) => ran).length === ids.length);
@@ -218,7 +222,7 @@ test('a journal that fails while the trigger runs is reported once, and matches 
 	await scene.clock.skipSlowly(200_000, 5000);
 	expect([trigger.ran, trigger.messages]).toEqual([
 		['a'],
-		[expect.stringMatching(/cannot write its journal \(E/)],
+		[expect.stringMatching(/could not write its journal \(E/)],
 	]);
 });
 
@@ -290,14 +294,14 @@ describe('Retry', () => {
 		testRun(scene.standin.credential, { about: 'a' }, { mode: 'retry', json, ...settings }).result;
 
 	test.each([
-		['a stored report or a failed test', {}],
-		['a report that was an execution', { semantik_report: { cause: 'a', fix: 'b' } }],
-	])('on %s fails again, with what to do', async (_, json) => {
-		const { error, output } = await retry(json, { onError: 'continueRegularOutput' });
-		expect(output).toEqual([]);
-		expect(error.description).toMatch(
-			/run it again in the editor.*unpublish the workflow and publish/,
-		);
+		['a report of version 1', 1, {}],
+		['a report that 0.2.0 stored', 1.1, { semantik_report: { cause: 'a', fix: 'b' } }],
+	])('on %s fails again, with what to do', async (_, typeVersion, json) => {
+		const { error, output } = await retry(json, { typeVersion, onError: 'continueRegularOutput' });
+		expect([output, error.description]).toEqual([
+			[],
+			expect.stringMatching(/^Do what the report says/),
+		]);
 	});
 
 	test('on a match runs it', async () => {
