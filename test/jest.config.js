@@ -13,7 +13,7 @@ module.exports = {
 	// Tests load the compiled package, as n8n does.
 	transform: {},
 	// One real n8n at a time.
-	maxWorkers: suite === 'quick' ? 2 : 1,
+	maxWorkers: suite === 'quick' ? 3 : 1,
 	testTimeout: suite === 'quick' ? 30_000 : 900_000,
 	verbose: suite !== 'quick',
 	// A test that fails half way may leave a server open.

@@ -188,6 +188,7 @@ class StandIn {
 			check(typeof body.query === 'string', 'query is required');
 			return JSON.stringify(lint(body.query, body.cursor, this.settings));
 		}
+		if (typeof body.namespace === 'string') body.namespace = body.namespace.toLowerCase();
 		checkTarget(body, this.namespaces);
 		if (endpoint === 'publish') {
 			checkPublish(body);

@@ -96,7 +96,7 @@ class Published {
 		const start = trigger(parameters, { id: this.ids.node, ...this.settings });
 		this.definition = { ...chain(start, node('Step', 'step'), ...steps), id: this.ids.workflow };
 		const { main } = this.definition.connections[start.name];
-		for (const _role of parameters.roles?.values ?? []) main.push(main[0]);
+		main.push(...(parameters.roles?.values ?? []).map(() => main[0]));
 		this.name = start.name;
 		this.workflow = this.load();
 	}

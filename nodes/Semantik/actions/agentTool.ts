@@ -7,13 +7,15 @@ const TRIES = { least: 2, unset: 3, most: 5 };
 const failedTries = new WeakMap<object, number>();
 
 /**
- * Call once for each failure. An agent before version 3 calls a tool by itself, and tells its model
- * "" if the tool throws. So the last try of such a call must give the error as its output.
+ * Call once for each failure. An agent before version 3 calls a tool by itself, and tells its model ""
+ * if the tool throws. On n8n 1.123 version 3 fails, with no reply to the chat. So the last try of such a
+ * call must give the error as its output.
  */
 export function errorWouldBeLost(context: IExecuteFunctions, node: INode): boolean {
 	const { typeVersion, retryOnFail, maxTries = TRIES.unset } = node;
-	// Only the context of such a call has this method, on both lines of n8n.
-	if (typeVersion < 1.1 || !('cloneWith' in context)) return false;
+	// Only the context of an older agent's call has the first of these, and n8n 1.123 lacks the second.
+	const isLost = 'cloneWith' in context || !context.helpers.getSecureEgressFilter;
+	if (typeVersion < 1.1 || !isLost) return false;
 	const input = context.getInputData()[0]?.json ?? {};
 	const tries = (failedTries.get(input) ?? 0) + 1;
 	failedTries.set(input, tries);

@@ -118,18 +118,16 @@ export class Service {
 			silenceLimitMs,
 		};
 		// A pace of its own: a cap on subscriptions is no reason to slow the account's requests.
-		return await new Retrier(clock, signal, new Pacer(clock)).run(policy, async () => {
-			try {
-				const stream = await Stream.open(options);
-				atCap.delete(this);
-				return stream;
-			} catch (error) {
+		const stream = await new Retrier(clock, signal, new Pacer(clock)).run(policy, () =>
+			Stream.open(options).catch((error: SemantikError) => {
 				if (factsOf(error).code !== 'too_many_requests' || signal.aborted) throw error;
 				atCap.set(this, account.auth.id);
 				// One trigger may only be meeting its own last stream. Several have met the cap.
-				throw this.othersAtCap() > 0 ? (error as SemantikError).with({ retry: 'later' }) : error;
-			}
-		});
+				throw this.othersAtCap() > 0 ? error.with({ retry: 'later' }) : error;
+			}),
+		);
+		atCap.delete(this);
+		return stream;
 	}
 
 	/** The least wait before another try to subscribe. */

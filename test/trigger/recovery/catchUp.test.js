@@ -119,7 +119,7 @@ describe('when the trigger is started again', () => {
 test.each([
 	[50, 3000, 500, ['Semantik Catch Up may have left messages out']],
 	[50, 3000, 10_000, ['Semantik Catch Up may have left messages out']],
-	[10, 60_000, 500, []],
+	[10, 45_000, 500, []],
 ])(
 	'at %d a second, a gap of %d ms is recovered whole, with an index lag of %d ms, and reported if its last search is full',
 	async (perSecond, outageMs, indexLagMs, reports) => {

@@ -129,7 +129,7 @@ test('the window holds the last 131,072 ids, and says up to when it has forgotte
 test.each([
 	['is left alone within the second of the header', [[100_000, 0]], 100_500],
 	['allows for a reply that was read late', [[97_000, 3000]], 100_500],
-	['is set back at first', [[50_000, 0]], 51_000],
+	['is set back at first', [[50_000, 0]], 50_000],
 	[
 		'is not moved by one reply that is behind',
 		[
@@ -163,7 +163,7 @@ test.each([
 			[100_000, 0],
 			[100_000, 0],
 		],
-		101_000,
+		100_000,
 	],
 	[
 		"is moved by one that agrees with the machine's clock, as after a sleep",

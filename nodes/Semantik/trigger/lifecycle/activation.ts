@@ -116,6 +116,7 @@ export class Activation {
 		const stepMs = time.setBy(date, setupMs);
 		// The times so far are wrong if they were this machine's guess, or if the clock now has to go back.
 		if (wasSet ? stepMs < 0 : this.joined?.goesOn === false) state.coverage.shift(stepMs);
+		else if (!wasSet && stepMs !== 0) state.coverage.loosen();
 		const now = time.now();
 		const first = !this.joined;
 		// On a later stream, the credential may have brought another target.

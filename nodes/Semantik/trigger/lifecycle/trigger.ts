@@ -132,24 +132,23 @@ export class Trigger {
 		const meantToListen = hadListened || state.head.life === 'closed';
 		// Thrown now, an error would be shown to nobody, and n8n would never try again.
 		const unattended = start.byN8n || (restarted && meantToListen);
-		try {
-			await this.listen(start, unattended, meantToListen);
-			this.lastRefusal = undefined;
-		} catch (error) {
+		const refusal = await this.listen(start, unattended, meantToListen).catch(
+			(error: Error) => error,
+		);
+		if (refusal) {
 			await this.activation?.close();
 			this.activation = undefined;
-			if (meantToListen || unattended) this.reportRefusal(error);
-			if (!unattended) {
-				this.phase = 'open';
-				await this.close();
-				throw error;
-			}
-		} finally {
-			reporter.list(unlisted(state, 'cut'), words.cutShort);
-			reporter.list(unlisted(state, 'notRun'), words.givenUpEarlier);
+			if (meantToListen || unattended) this.reportRefusal(refusal);
+		}
+		this.lastRefusal = refusal?.message;
+		reporter.list(unlisted(state, 'cut'), words.cutShort);
+		reporter.list(unlisted(state, 'notRun'), words.givenUpEarlier);
+		this.phase = 'open';
+		if (refusal && !unattended) {
+			await this.close();
+			throw refusal;
 		}
 		writeMarker(start.staticData, this.marker());
-		this.phase = 'open';
 		void outbox.send();
 	}
 
@@ -211,13 +210,11 @@ export class Trigger {
 	}
 
 	/** n8n tries a start that fails five times, and one report stands for them all. */
-	private reportRefusal(error: unknown): void {
+	private reportRefusal(error: Error): void {
 		const { state, reporter } = this.loaded!;
 		state.coverage.closedBy('fault');
 		state.save();
-		const { message } = error as Error;
-		if (message !== this.lastRefusal) reporter.send(words.couldNotStart(error, state.lastId));
-		this.lastRefusal = message;
+		if (error.message !== this.lastRefusal) reporter.send(words.couldNotStart(error, state.lastId));
 	}
 
 	private marker(): Marker {

@@ -22,8 +22,8 @@ const SPACING_MS = 2000;
 const AGAIN_MS = 10_000;
 /** With less than this share of the page left, one more search before the last is not worth its price. */
 const LEAST_ROOM = 0.1;
-/** The service counts a window back from when the request arrives. `exact` is for a gap that has no margin to spare. */
-const ON_ITS_WAY_MS = { usual: 1000, exact: 200 };
+/** The service counts a window back from when the request arrives, which is this much later. */
+const ON_ITS_WAY_MS = { usual: 1000, least: 200 };
 /** How long after its end a gap stays open for an index that is behind. */
 const PATIENCE_MS = 900_000;
 /** In a gap longer than this, a search that still finds something new may have reached only part of it. */
@@ -44,7 +44,6 @@ export interface CatchUpOptions {
 /** How the searches for one gap stand. */
 interface Progress {
 	notBefore: number;
-	onItsWayMs: number;
 	found: number;
 	/** Of the last search: the count of live matches then, and what was left of its page. */
 	last?: { live: number; room: number; pageSize: number };
@@ -63,6 +62,8 @@ export class CatchUp {
 	private witnesses: Witness[] = [];
 	private live = 0;
 	private running = false;
+	/** For a window that may not begin early. It grows with the time that searches are seen to take. */
+	private onItsWayMs = ON_ITS_WAY_MS.least;
 
 	constructor(private readonly options: CatchUpOptions) {}
 
@@ -127,8 +128,7 @@ export class CatchUp {
 	}
 
 	private progressOf(gap: Gap): Progress {
-		if (!this.progress.has(gap))
-			this.progress.set(gap, { notBefore: 0, onItsWayMs: ON_ITS_WAY_MS.exact, found: 0 });
+		if (!this.progress.has(gap)) this.progress.set(gap, { notBefore: 0, found: 0 });
 		return this.progress.get(gap)!;
 	}
 
@@ -172,7 +172,7 @@ export class CatchUp {
 		// What is forgotten would run again.
 		const forgotten = state.seen.forgottenUntil > gap.from;
 		const span = forgotten ? { from: state.seen.forgottenUntil + 2 * ON_ITS_WAY_MS.usual } : gap;
-		const { page, sentAt, reached } = await this.fetch(span, progress);
+		const { page, sentAt } = await this.fetch(span);
 		if (signal.aborted || !state.coverage.gaps.includes(gap)) return undefined;
 
 		const { results, room, full } = page;
@@ -185,7 +185,7 @@ export class CatchUp {
 		progress.notBefore = 0;
 		state.coverage.searched(gap);
 		if (full && (isFirst || isLate)) return 'full';
-		if (!isLate || !reached) return undefined;
+		if (!isLate) return undefined;
 
 		const behind = indexIsBehind(gap, this.witnesses, results, sentAt);
 		const stillComing =
@@ -201,15 +201,14 @@ export class CatchUp {
 		return undefined;
 	}
 
-	/** `reached`: the window is known to have begun early enough. */
 	private async fetch(
-		{ from, exact }: Pick<Span, 'from' | 'exact'>,
-		progress: Progress,
-	): Promise<{ page: RecentPage; sentAt: number; reached: boolean }> {
+		span: Pick<Span, 'from' | 'exact'>,
+	): Promise<{ page: RecentPage; sentAt: number }> {
 		const { service, settings, state, clock, signal } = this.options;
 		const { time } = state;
-		const start = from - (exact ? progress.onItsWayMs : ON_ITS_WAY_MS.usual);
-		// WINDOW counts whole seconds, so an exact one has to leave at the right moment.
+		const { from, exact } = span;
+		const start = from - (exact ? this.onItsWayMs : ON_ITS_WAY_MS.usual);
+		// WINDOW counts whole seconds, so an exact one has to leave at the right moment, and rounds to the nearest.
 		if (exact) await sleep(clock, 1000 - ((time.now() - start) % 1000), signal);
 		let [sentAt, seconds] = [0, 0];
 		const page = await service.search({
@@ -221,8 +220,9 @@ export class CatchUp {
 			},
 		});
 		const latestStart = time.now() - seconds * 1000;
-		const reached = !exact || latestStart <= from;
-		if (!reached) progress.onItsWayMs = 1.5 * (latestStart - start);
-		return { page, sentAt, reached };
+		if (!exact || latestStart <= from) return { page, sentAt };
+		// It took so long that its window may have begun too late.
+		this.onItsWayMs = 1.5 * (latestStart - start);
+		return await this.fetch(span);
 	}
 }

@@ -31,6 +31,9 @@ export const STATUS: Record<Status, string> = {
 	closed: 'is not listening',
 };
 
+/** Search goes by this machine's clock, and a report by Semantik's. */
+const SEARCH_EARLIER_MS = 2000;
+
 // n8n 2 restarts a trigger on Publish only if the trigger node itself was changed.
 const PUBLISH_AGAIN = 'To listen again, unpublish the workflow and publish it again.';
 
@@ -61,14 +64,14 @@ function whatToDo({ loss, listen, span, ids, idsFrom }: Report, situation: Situa
 	}
 	if (!span && !ids) return PUBLISH_AGAIN;
 	if (listens && loss === 'notYet') return PUBLISH_AGAIN;
-	const since = time(Math.min(span?.from ?? Infinity, idsFrom ?? Infinity));
+	const from = Math.min(span?.from ?? Infinity, idsFrom ?? Infinity);
 	if (version >= 1.1 && !inGroup) {
 		const effect = `${listens ? 'listens again, and ' : ''}runs what it has not run${again && ids ? ', and the matches below again' : ''}`;
-		return `Set the trigger's option Look Back to ${since} and publish the workflow. The trigger then ${effect}.`;
+		return `Set the trigger's option Look Back to ${time(from)} and publish the workflow. The trigger then ${effect}.`;
 	}
 	return sentences(
 		listens && PUBLISH_AGAIN,
-		`To get the messages, use the Search action with the same query and Time Window set to ${since}. It also gives those that did run.`,
+		`To get the messages, use the Search action with the same query and Time Window set to ${time(from - SEARCH_EARLIER_MS)}. It also gives those that did run.`,
 	);
 }
 

@@ -98,6 +98,11 @@ export class Coverage {
 		}
 	}
 
+	/** The gaps so far were timed by another clock, which may differ by a second, so none can be exact. */
+	loosen(): void {
+		for (const gap of this.gaps) gap.exact = false;
+	}
+
 	heard(now: number): void {
 		this.lastByte = this.aliveAt = now;
 	}

@@ -1,6 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 import type { Clock } from '../../api/clock';
-import { Coverage } from './coverage';
+import { Coverage, isAskedFor } from './coverage';
 import { fromFormat1, fromFormat2, fromMarker2, readFormat1 } from './earlierFormats';
 import { FORMAT, type Entry } from './entries';
 import { Journal } from './journal';
@@ -61,7 +61,8 @@ export async function restore(
 	const state = sameProcess ? written : from([]);
 	state.owe([...state.waiting.values()], 'cut');
 	state.forgetUntil(state.time.now());
-	const unknownSince = sameProcess ? (coverage.current?.from ?? marker?.at) : marker?.at;
+	const gaps = sameProcess ? coverage.gaps.filter((gap) => !isAskedFor(gap)) : [];
+	const unknownSince = gaps.length > 0 ? Math.min(...gaps.map(({ from }) => from)) : marker?.at;
 	state.change({ life: 'new', lookedBack: marker?.lookedBack ?? head.lookedBack }, new Coverage());
 	return goOn({ state, journalLost: true, unknownSince }, marker);
 }

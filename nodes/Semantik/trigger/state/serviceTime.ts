@@ -28,7 +28,8 @@ export class ServiceTime {
 	 */
 	setBy(date: number, ageMs: number): number {
 		const now = this.now();
-		const stepMs = Math.min(Math.max(now, date), date + HEADER_STEP_MS + ageMs) - now;
+		// A step goes to the earliest that it can be, so that no gap is said to begin later than it did.
+		const stepMs = now >= date && now <= date + HEADER_STEP_MS + ageMs ? 0 : date - now;
 		const agree = (a: number, b: number): boolean => Math.abs(a - b) < AGREE_MS;
 		const believed =
 			!this.isSet ||
