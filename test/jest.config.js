@@ -1,15 +1,23 @@
 const suite = process.env.SEMANTIK_SUITE ?? 'quick';
 
-// Any test file runs in one of the first two suites, unless it is named for one of the others.
-const OWN_SUITE = '<rootDir>/e2e/(editor|install|queue)\\.test\\.js';
+// Any test file runs in one of the first two suites, unless it is listed for one of these.
+const OWN_FILES = {
+	editor: ['editor'],
+	install: ['install', 'docker'],
+	queue: ['queue', 'postgres'],
+};
+const pathsOf = (names) => names.map((name) => `<rootDir>/e2e/${name}.test.js`);
 const FILES = {
 	quick: { testMatch: ['<rootDir>/**/*.test.js'], testPathIgnorePatterns: ['<rootDir>/e2e/'] },
-	e2e: { testMatch: ['<rootDir>/e2e/**/*.test.js'], testPathIgnorePatterns: [OWN_SUITE] },
+	e2e: {
+		testMatch: ['<rootDir>/e2e/**/*.test.js'],
+		testPathIgnorePatterns: pathsOf(Object.values(OWN_FILES).flat()),
+	},
 	live: { testMatch: ['<rootDir>/contract/**/*.test.js'] },
 };
 
 module.exports = {
-	...(FILES[suite] ?? { testMatch: [`<rootDir>/e2e/${suite}.test.js`] }),
+	...(FILES[suite] ?? { testMatch: pathsOf(OWN_FILES[suite]) }),
 	// Tests load the compiled package, as n8n does.
 	transform: {},
 	// One real n8n at a time.

@@ -6,14 +6,17 @@ const { example, EXAMPLES, startNeighbours } = require('../support/examples');
 const { SLOW } = require('../support/n8n/editorApi');
 const { N8n } = require('../support/n8n/server');
 const { delay, until } = require('../support/until');
-const { action, chain, MANUAL, node, outputOf } = require('../support/workflows');
+const { action, chain, itemsOf, MANUAL, outputOf } = require('../support/workflows');
 
+const NEWEST = { typeVersion: 1.2 };
 const ALERT = 'alert-with-content';
+const ROUTING = 'routing-by-role';
 const MESSAGES = [
 	'I want a refund for the broken kettle',
 	'Please refund the shipping fee',
 	'My parcel has not arrived',
 	'Charged twice, refund one payment',
+	'I am locked out again',
 ];
 
 const print = (title, lines) =>
@@ -21,33 +24,38 @@ const print = (title, lines) =>
 const resultLine = ({ message_id, score, content }) =>
 	`${message_id}  ${score.toFixed(2)}  ${content}`;
 
-async function show(n8n, credentials, alertId) {
+async function show(n8n, credentials, ids) {
 	async function run(name, ...steps) {
 		const { runData, error } = await n8n.run({ name, ...chain(MANUAL, ...steps) }, credentials);
 		if (error) throw new Error(`${name}: ${error.message}. ${error.description}`);
 		return outputOf(runData, 'Semantik');
 	}
-	const assignments = [{ id: '1', name: 'text', type: 'array', value: JSON.stringify(MESSAGES) }];
 	const receipts = await run(
-		'Publish four messages',
-		node('Messages', 'n8n-nodes-base.set', { assignments: { assignments } }, { typeVersion: 3.4 }),
-		node('One item each', 'n8n-nodes-base.splitOut', { fieldToSplitOut: 'text' }),
-		action({ textSource: 'field', options: { waitUntilSearchable: true } }),
+		'Publish five messages',
+		...itemsOf(MESSAGES.map((text) => ({ text }))),
+		action({ textSource: 'field', options: { waitUntilSearchable: true } }, NEWEST),
 	);
 	print(
 		'Publish stored:',
 		receipts.map(({ message_id }, i) => `${message_id}  ${MESSAGES[i]}`),
 	);
 
-	await n8n.executions(alertId, 'success', 1);
-	await delay(2000);
-	const executions = await n8n.executions(alertId, 'success');
-	const matches = executions.flatMap(({ runData }) => outputOf(runData, 'Refunds, not shipping'));
+	for (const name of [ALERT, ROUTING]) await n8n.executions(ids[name], 'success', 1);
+	await delay(3000);
+	const gave = async (name, trigger, output) =>
+		(await n8n.executions(ids[name], 'success')).flatMap(({ runData }) =>
+			outputOf(runData, trigger, { output }),
+		);
+	const matches = await gave(ALERT, 'Refunds, not shipping', 0);
 	print('The trigger "refunds, but not shipping" ran for:', matches.map(resultLine));
+	for (const [output, name] of ['Billing', 'Delivery', 'Accounts', 'Close Call'].entries()) {
+		const routed = await gave(ROUTING, 'Support messages', output);
+		if (routed.length > 0) print(`The trigger with roles sent to ${name}:`, routed.map(resultLine));
+	}
 
 	const results = await run(
 		'Search for a parcel',
-		action({ operation: 'search', about: 'a lost parcel', limit: 5 }),
+		action({ operation: 'search', about: 'a lost parcel', limit: 5 }, NEWEST),
 	);
 	if (results.length === 0) throw new Error('Search found nothing');
 	print('Search for "a lost parcel" found:', results.map(resultLine));
@@ -71,10 +79,12 @@ module.exports = async (args) => {
 		const ids = {};
 		for (const name of EXAMPLES)
 			ids[name] = await n8n.createWorkflow(example(name, neighbours.url), credentials);
-		await n8n.publish(ids[ALERT]);
-		// n8n starts a trigger after it has answered, and the trigger logs a line once it listens.
-		await until(() => n8n.output.includes(`${ids[ALERT]} subscribed`), SLOW);
-		await show(n8n, credentials, ids[ALERT]);
+		for (const id of [ids[ALERT], ids[ROUTING]]) {
+			await n8n.publish(id);
+			// n8n starts a trigger after it has answered, and the trigger logs a line once it listens.
+			await until(() => n8n.output.includes(`${id} subscribed`), SLOW);
+		}
+		await show(n8n, credentials, ids);
 		if (args.includes('--once')) return;
 
 		print(

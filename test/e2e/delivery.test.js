@@ -2,7 +2,7 @@ const { StandIn } = require('../standin');
 const { SLOW } = require('../support/n8n/editorApi');
 const { useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
-const { action, chain, DONE, link, node, outputOf, trigger } = require('../support/workflows');
+const { action, chain, DONE, link, outputOf, trigger } = require('../support/workflows');
 
 const scene = useN8n();
 const idsOf = (items) => items.map(({ message_id }) => message_id);
@@ -40,9 +40,11 @@ test('stop: a drop is one failed execution and one error workflow, and only the 
 	standin.streams[0].match('msg_1', 'msg_2');
 	standin.streams[0].drop();
 	await n8n.executions(id, 'error', 1);
-	await delay(60_000);
+	// n8n looks for triggers that are missing every 10 s.
+	await delay(25_000);
 
-	const message = 'Semantik stream disconnected. Last message ID seen: msg_2';
+	const message =
+		'Messages may be lost, and the trigger "Trigger" has stopped listening. Semantik stream disconnected. Last message ID seen: msg_2';
 	expect(await n8n.executions(id, 'error')).toMatchObject([{ error: { message } }]);
 	const handled = await scene.items(handler, 1);
 	expect(handled).toMatchObject([
@@ -61,7 +63,7 @@ test('stop: publishing an edit of the trigger opens a stream', async () => {
 	const id = await scene.listen();
 	scene.standin.streams[0].end();
 	const [{ error }] = await scene.n8n.executions(id, 'error', 1);
-	expect(error.message).toBe('Semantik stream disconnected. No message had been seen');
+	expect(error.message).toMatch(/Semantik stream disconnected\. No message had been seen$/);
 	await scene.n8n.editWorkflow(id, ({ nodes }) => (nodes[1].position = [500, 500]));
 	await scene.n8n.publish(id);
 	await delay(5000);
@@ -125,25 +127,7 @@ test('reopen: an outage is one report, and Catch Up runs what was published duri
 
 	standin.revokeKey();
 	const reports = await n8n.executions(id, 'error', 2);
-	expect(reports[1].error.message).toMatch(/cannot be reopened, so the trigger has stopped/);
-});
-
-test('matches still queued when the workflow is unpublished are run or reported by id', async () => {
-	const wait = node(
-		'Done',
-		'n8n-nodes-base.wait',
-		{ amount: 3, unit: 'seconds' },
-		{ typeVersion: 1.1, webhookId: 'wait' },
-	);
-	const id = await scene.listen({ options: { maxInFlight: 1 } }, { steps: [wait] });
-	const ids = Array.from({ length: 20 }, (_, i) => `msg_${10 + i}`);
-	scene.standin.streams[0].match(...ids);
-	await scene.items(id, 1);
-	await scene.n8n.unpublish(id);
-	const [{ error }] = await scene.n8n.executions(id, 'error', 1);
-	const reported = error.description.match(/msg_\d+/g);
-	const ran = idsOf(await scene.items(id, ids.length - reported.length));
-	expect([...ran, ...reported]).toEqual(ids);
+	expect(reports[1].error.message).toMatch(/has stopped listening\. .* could not be opened/);
 });
 
 describe("the editor's test run", () => {
@@ -180,7 +164,5 @@ test('a test that was left waiting has ended, and Retry does not send it through
 	const { error, workflowId } = await n8n.finished(forgotten.execution);
 	expect(error.message).toBe('No message matched within 2 minutes, so the test has ended');
 	await n8n.api('POST', `/executions/${forgotten.execution}/retry`, {});
-	expect((await scene.reports(workflowId, 2))[1].description).toMatch(
-		/For a test, run it again in the editor/,
-	);
+	expect((await scene.reports(workflowId, 2))[1].description).toBe('Run it again in the editor.');
 });

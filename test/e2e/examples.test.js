@@ -138,30 +138,35 @@ test('alert-with-content posts the text of a refund that is not about shipping',
 	expect(await posted()).toEqual(['I want a "full" refund']);
 });
 
-test('routing-by-group gives a message that matches both teams to the nearer one', async () => {
-	const id = await scene.publish(load('routing-by-group'));
-	await scene.streams(2);
-	const texts = ['Payment and invoice for the parcel', 'Courier lost the parcel and invoice'];
-	for (const text of texts) scene.standin.publish(text);
-	expect(await scene.items(id, 2, 'For billing')).toMatchObject([
-		{ team: 'billing', content: texts[0] },
-	]);
-	expect(await scene.items(id, 2, 'For delivery')).toMatchObject([
-		{ team: 'delivery', content: texts[1] },
-	]);
+test('routing-by-role posts each message to one team, and a tie to a person', async () => {
+	await scene.publish(load('routing-by-role'));
+	await scene.streams(1);
+	const posts = [
+		'Accounts: I am locked out again',
+		'Billing or Delivery? Please refund the shipping fee',
+		'Billing: Charged twice, refund one payment',
+		'Delivery: My parcel has not arrived',
+	];
+	for (const post of posts) scene.standin.publish(post.replace(/^.*?[:?] /, ''));
+	await until(() => neighbours.posts.length === 4, SLOW);
+	expect(neighbours.posts.sort()).toEqual(posts);
 });
 
-test('disconnect-alert posts the last id and what to do', async () => {
-	const errorWorkflow = await scene.errorWorkflow(load('disconnect-alert'));
-	await scene.listen({}, { settings: { errorWorkflow } });
-	scene.standin.streams[0].match('msg_1');
-	scene.standin.streams[0].drop();
-	expect(await posted()).toEqual([
-		expect.stringMatching(
-			/: Semantik stream disconnected\. Last message ID seen: msg_1\n.*publish/,
-		),
-	]);
-});
+test.each([
+	[1, /publish it again/],
+	[1.2, /Press Retry on this execution.*\nhttp.*\/executions\/\d+$/],
+])(
+	'disconnect-alert posts the last id of version %d, and what to do',
+	async (typeVersion, advice) => {
+		const errorWorkflow = await scene.errorWorkflow(load('disconnect-alert'));
+		await scene.listen({}, { settings: { errorWorkflow }, typeVersion });
+		const last = scene.standin.publish('refund');
+		scene.standin.streams[0].drop();
+		const [post] = await posted();
+		expect(post).toContain(`Semantik stream disconnected. Last message ID seen: ${last}\n`);
+		expect(post).toMatch(advice);
+	},
+);
 
 // Version 2 of the agent calls a tool itself; version 3 has n8n's engine run it.
 test.each([2.2, 3])(

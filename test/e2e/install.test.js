@@ -1,16 +1,36 @@
 const fs = require('node:fs');
+const os = require('node:os');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
-const { installTarball, npmInstall, pack, root, tempDir } = require('../support/n8n/package');
+const { npmInstall, pack, root, tempDir } = require('../support/n8n/package');
 const { run } = require('../support/n8n/programs');
 const { useN8n } = require('../support/n8n/scene');
 const { action } = require('../support/workflows');
 
-/** The steps of the editor's Community Nodes page. It takes another registry only with a licence. */
-async function installAsEditor(nodesDir, env) {
+/** With no npm. Returns the package's folder. */
+async function unpack(nodesDir) {
 	const cwd = path.join(nodesDir, 'node_modules/n8n-nodes-semantik');
 	fs.mkdirSync(cwd, { recursive: true });
 	await run('tar', ['-xzf', (await pack(nodesDir)).tarball, '-C', cwd, '--strip-components=1']);
+	return cwd;
+}
+
+/** The commands of the README's "Without Docker" that come after the build, as they are written. */
+async function installAsReadme(nodesDir, env) {
+	const readme = fs.readFileSync(path.join(root, 'README.md'), 'utf8');
+	const [, commands] = /^npm ci && npm run build\n(.*?)```/ms.exec(readme);
+	// npm goes on reading its settings and cache from the true home.
+	const npm = {
+		npm_config_userconfig: path.join(os.homedir(), '.npmrc'),
+		npm_config_cache: path.join(os.homedir(), '.npm'),
+	};
+	const HOME = path.resolve(nodesDir, '../..');
+	await run('sh', ['-ec', commands], { cwd: root, env: { ...npm, ...env, HOME } });
+}
+
+/** The steps of the editor's Community Nodes page. It takes another registry only with a licence. */
+async function installAsEditor(nodesDir, env) {
+	const cwd = await unpack(nodesDir);
 	const file = path.join(cwd, 'package.json');
 	const manifest = JSON.parse(fs.readFileSync(file));
 	for (const kind of ['dev', 'peer', 'optional']) delete manifest[`${kind}Dependencies`];
@@ -28,7 +48,8 @@ test('the tarball holds what runs, and no more', async () => {
 	const dir = tempDir('pack');
 	const { files } = await pack(dir);
 	fs.rmSync(dir, { recursive: true });
-	const runs = /^dist\/(credentials|nodes|icons)\/.*\.(js|node\.json|svg)$/;
+	const runs =
+		/^dist\/(credentials|nodes|icons)\/.*\.(js|node\.json|svg)$|^node_modules\/(undici|eventsource-parser|proxy-from-env)\//;
 	expect(files.filter((file) => !runs.test(file))).toEqual([
 		'LICENSE',
 		'README.md',
@@ -37,7 +58,8 @@ test('the tarball holds what runs, and no more', async () => {
 });
 
 describe.each([
-	['the tarball', installTarball],
+	['the tarball, as the README says', installAsReadme],
+	['the tarball, only unpacked', unpack],
 	['a git URL', (nodesDir, env) => npmInstall(nodesDir, `git+${pathToFileURL(root)}`, env)],
 	["the editor's steps", installAsEditor],
 ])('installed from %s', (_, install) => {

@@ -1,22 +1,43 @@
+const { randomUUID } = require('node:crypto');
 const { TINY } = require('../standin');
+const { failedImport } = require('../support/n8n/failedImport');
 const { startQueueServers } = require('../support/n8n/queueServers');
 const { useN8n } = require('../support/n8n/scene');
-const { end } = require('../support/n8n/server');
+const { end, freePort } = require('../support/n8n/server');
 const { delay, until } = require('../support/until');
 const { action } = require('../support/workflows');
+const { followEveryReport } = require('./reports/everyReport');
+const { outlastsDatabase, routesByRole } = require('./shared');
 
 const LONG = { timeoutMs: 600_000, everyMs: 500 };
+const AS_COMPOSE = {
+	N8N_ENCRYPTION_KEY: randomUUID(),
+	OFFLOAD_MANUAL_EXECUTIONS_TO_WORKERS: 'true',
+};
 let servers;
 let workers;
-const scene = useN8n(async () => (servers = await startQueueServers()));
-beforeAll(async () => (workers = [await scene.n8n.startWorker(), await scene.n8n.startWorker()]));
+// As in examples/docker: a worker comes first, on an empty database, and the editor's tests run on workers.
+const scene = useN8n(async () => ({
+	env: { ...(servers = await startQueueServers()).env, ...AS_COMPOSE },
+	async first(n8n) {
+		const port = await freePort();
+		const health = { QUEUE_HEALTH_CHECK_ACTIVE: 'true', QUEUE_HEALTH_CHECK_PORT: port };
+		workers = [await n8n.startWorker({ ...health, N8N_WORKER_SERVER_ADDRESS: '127.0.0.1' })];
+		const ready = () => fetch(`http://127.0.0.1:${port}/healthz/readiness`).catch(() => ({}));
+		await until(async () => (await ready()).ok, LONG);
+	},
+}));
+beforeAll(async () => workers.push(await scene.n8n.startWorker()));
 afterAll(() => servers?.stop());
 
 /** Each execution publishes the id of its match, from a worker, into another namespace. */
-const listen = () =>
+const listen = (typeVersion) =>
 	scene.listen(
 		{},
-		{ steps: [action({ textSource: 'field', textField: 'message_id', options: TINY })] },
+		{
+			typeVersion,
+			steps: [action({ textSource: 'field', textField: 'message_id', options: TINY })],
+		},
 	);
 const handled = () =>
 	scene.standin.messages
@@ -36,20 +57,6 @@ test('300 matches, each sent three times, give 300 executions', async () => {
 	expect(handled().sort()).toEqual(ids);
 });
 
-test('a restart of main opens one stream, and a match from before it does not run again', async () => {
-	const id = await listen();
-	const [before] = publish(1);
-	await scene.items(id, 1);
-	await scene.n8n.restart();
-	await scene.streams(1);
-	scene.standin.streams[0].match(before);
-	const [after] = publish(1);
-	await scene.items(id, 2);
-	await delay(15_000);
-	expect(handled()).toEqual([before, after]);
-	expect(scene.standin.requests('subscribe')).toHaveLength(2);
-});
-
 test('the way that the manual gives keeps a workflow from feeding itself, and a report of 1.1 is stored', async () => {
 	const metadata = { values: [{ name: 'source', value: 'summary' }] };
 	const metadataFilter = { values: [{ name: 'source', operator: 'isNot', value: 'summary' }] };
@@ -65,8 +72,17 @@ test('the way that the manual gives keeps a workflow from feeding itself, and a 
 	]);
 });
 
-test('a killed worker stops nothing else, and the matches that it held are reported by id', async () => {
-	const id = await listen();
+test('Retry on a worker finishes an import', async () => {
+	const { first, storedOnce } = await failedImport(scene);
+	await storedOnce(await scene.n8n.retry(first.id));
+});
+
+routesByRole(scene);
+followEveryReport(scene);
+outlastsDatabase(scene, () => servers);
+
+test('a killed worker stops nothing else, and doing what the report says runs the matches that it held', async () => {
+	const id = await listen(1.2);
 	scene.standin.settings.latencyMs = 500;
 	const ids = publish(100);
 	await until(() => handled().length >= 30 && scene.standin.inFlight === 5, {
@@ -83,7 +99,19 @@ test('a killed worker stops nothing else, and the matches that it held are repor
 	expect(lost.length).toBeLessThanOrEqual(5);
 	expect(ids.filter((each) => !handled().includes(each) && !lost.includes(each))).toEqual([]);
 	expect(new Set(handled()).size).toBe(handled().length);
-	const [later] = publish(1);
-	await until(() => handled().includes(later), LONG);
 	expect(scene.standin.requests('subscribe')).toHaveLength(1);
+
+	const advised = (await scene.reports(id, 1)).flatMap(
+		(error) => /Look Back to (\S+) and publish/.exec(error?.description)?.[1] ?? [],
+	);
+	await scene.n8n.editWorkflow(
+		id,
+		({ nodes }) => (nodes[0].parameters.options = { lookBack: advised.sort()[0] }),
+	);
+	await scene.n8n.publish(id);
+	await scene.n8n.executions(id, 'success', 100);
+	await delay(3000);
+	expect(
+		(await scene.items(id, 100, 'Trigger')).map(({ message_id }) => message_id).sort(),
+	).toEqual(ids);
 });

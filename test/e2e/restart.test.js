@@ -2,11 +2,12 @@
 const fs = require('node:fs');
 const path = require('node:path');
 const { SLOW } = require('../support/n8n/editorApi');
+const { failedImport } = require('../support/n8n/failedImport');
 const { installTarball } = require('../support/n8n/package');
 const { installRelease } = require('../support/n8n/released');
 const { useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
-const { action, node } = require('../support/workflows');
+const { action, node, outputOf } = require('../support/workflows');
 
 const scene = useN8n(() => ({ install: installRelease('734aa33') }));
 const CATCH_UP = { onDisconnect: 'reopen', catchUp: true, options: { catchUpDelay: 3 } };
@@ -84,22 +85,57 @@ test('Semantik is down for a minute while n8n starts: that is reported, and each
 	const live = publish('parcel');
 	expect([await scene.ran(stops, 1), await scene.ran(reopens, 1)]).toEqual([live, during]);
 	const keepsTrying = {
-		message: expect.stringMatching(/cannot be opened yet, and the trigger keeps trying/),
+		message: expect.stringMatching(/but keeps trying\. .* could not be opened/),
 	};
 	expect(await scene.reports(reopens, 1)).toMatchObject([keepsTrying]);
 	expect(await scene.reports(stops, 2)).toContainEqual(expect.objectContaining(keepsTrying));
 	expect(await scene.items(errorWorkflow, 2)).toHaveLength(2);
 	expect((await scene.reports(refused, 3)).at(-1).description).toMatch(
-		/unknown namespace.*next start/,
+		/unknown namespace.*To listen again/,
 	);
 
 	standin.namespaces.set('tiny', tiny);
+	n8n.atTerminal = true;
 	await n8n.restart();
+	n8n.atTerminal = false;
 	await scene.streams(3);
+});
+
+test('Ctrl+C at a terminal is a clean stop: waiting matches run after it, Code node and all, and an import can be retried', async () => {
+	const { n8n } = scene;
+	if (!n8n.main.stdin) {
+		await n8n.restart(() => (n8n.atTerminal = true));
+		n8n.atTerminal = false;
+	}
+	const { first, storedOnce } = await failedImport(scene);
+	const imported = scene.standin.messages.length;
+	const code = node('Done', 'n8n-nodes-base.code', { jsCode: 'return items;' }, { typeVersion: 2 });
+	const id = await scene.listen(
+		{ options: { maxInFlight: 1, catchUpDelay: 3 } },
+		{ typeVersion: 1.2, steps: [code] },
+	);
+	const sent = publish('refund', 60);
+	await until(async () => (await n8n.count(id, 'success')) >= 3, SLOW);
+	await n8n.restart(undefined, 'Ctrl+C');
+	expect(Number(RegExp(`${id} closed, with (\\d+) waiting`).exec(n8n.output)[1])).toBeGreaterThan(
+		0,
+	);
+	const ran = await scene.ran(id, (all) => all.includes(sent.at(-1)));
+	// The one execution that was in flight at the key may have lost its runner.
+	const failed = await n8n.executions(id, 'error');
+	expect(failed.length).toBeLessThanOrEqual(1);
+	const begun = failed.flatMap(({ runData }) => outputOf(runData, 'Trigger'));
+	expect([...ran, ...begun.map(({ message_id }) => message_id)].sort()).toEqual(sent);
+
+	scene.standin.messages.length = imported;
+	await storedOnce(await n8n.retry(first.id));
 });
 
 test('with a new folder at each start, a clean stop in a burst loses and repeats nothing', async () => {
 	const { n8n } = scene;
+	const discardFolder = () =>
+		fs.rmSync(path.join(n8n.folder, '.n8n/semantik-triggers'), { recursive: true });
+	await n8n.restart(discardFolder);
 	const old = publish('parcel');
 	const id = await scene.listen(CATCH_UP);
 	const looksBack = await scene.listen(
@@ -111,14 +147,14 @@ test('with a new folder at each start, a clean stop in a burst loses and repeats
 	const sent = publish('refund', 150);
 	await until(async () => (await n8n.count(id, 'success')) >= 10, SLOW);
 	await n8n.restart(() => {
-		fs.rmSync(path.join(n8n.folder, '.n8n/semantik-triggers'), { recursive: true });
+		discardFolder();
 		sent.push(...publish('refund', 3));
 	});
 	await scene.ran(id, 153);
 	await delay(5000);
 	expect([(await scene.ran(id, 153)).sort(), await scene.ran(looksBack, 1)]).toEqual([sent, old]);
 	expect(await scene.reports(id, 1)).toMatchObject([
-		{ message: 'Semantik trigger did not find its journal' },
+		{ message: expect.stringMatching(/^Nothing is lost.*did not find its journal$/) },
 	]);
 });
 
@@ -134,7 +170,7 @@ test("a Code node's count in static data goes 1, 2, 3, 4", async () => {
 	expect(await scene.items(id, 4)).toEqual([1, 2, 3, 4].map((count) => ({ count })));
 });
 
-test('an error workflow that is set after publishing hears of a disconnect, and Retry fails again', async () => {
+test('an error workflow that is set after publishing hears of a disconnect, and Retry in version 1 only advises', async () => {
 	const { n8n } = scene;
 	const handler = await scene.errorWorkflow();
 	const id = await scene.listen({}, { typeVersion: 1.1 });
@@ -144,16 +180,11 @@ test('an error workflow that is set after publishing hears of a disconnect, and 
 	await scene.streams(2);
 	for (const stream of scene.standin.streams) stream.drop();
 	expect(await scene.items(handler, 1)).toMatchObject([
-		{ execution: { error: { message: expect.stringMatching(/^Semantik stream disconnected/) } } },
+		{ execution: { error: { message: expect.stringMatching(/Semantik stream disconnected/) } } },
 	]);
-	for (const workflow of [id, plain]) {
-		const [report] = await n8n.executions(workflow, 'error', 1);
-		await n8n.api('POST', `/executions/${report.id}/retry`, {});
-		expect((await scene.reports(workflow, 2))[1].message).toBe(
-			'Retry cannot make the Semantik trigger listen',
-		);
-		expect(await n8n.count(workflow, 'success')).toBe(0);
-	}
+	const [report] = await n8n.executions(plain, 'error', 1);
+	expect((await n8n.retry(report.id)).error.description).toBe('Do what the report says.');
+	expect(await n8n.count(plain, 'success')).toBe(0);
 });
 
 test('a new key is saved and the old one revoked: the trigger reopens with the new', async () => {

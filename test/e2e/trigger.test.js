@@ -1,11 +1,14 @@
-// What version 1.1 of the trigger adds, in real n8n.
+// What versions 1.1 and 1.2 of the trigger add, in real n8n.
 const { SLOW } = require('../support/n8n/editorApi');
 const { useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
 const { action, chain, DONE, outputOf, trigger } = require('../support/workflows');
+const { followEveryReport } = require('./reports/everyReport');
+const { routesByRole } = require('./shared');
 
 const scene = useN8n();
 const NEW = { typeVersion: 1.1 };
+const NEWEST = { typeVersion: 1.2 };
 const create = (parameters) =>
 	scene.n8n.createWorkflow(
 		chain(trigger({ about: 'refund', ...parameters }, NEW), DONE),
@@ -85,3 +88,45 @@ test('a publish that fails says the fix', async () => {
 	const fix = /About is empty\. Say what the messages should be about/;
 	expect(await until(() => fix.test(answer + n8n.output.slice(before)), SLOW)).toBe(true);
 });
+
+test('a workflow that the API saves again with no node IDs runs nothing twice', async () => {
+	const { n8n, standin } = scene;
+	const id = await scene.listen({ options: { lookBack: '1h', catchUpDelay: 2 } }, NEWEST);
+	const ids = [standin.publish('refund')];
+	await scene.ran(id, 1);
+	await n8n.editWorkflow(id, ({ nodes }) => nodes.forEach((each) => delete each.id));
+	await n8n.publish(id);
+	ids.push(standin.publish('refund'));
+	await until(() => standin.streams[0] && standin.streams[0].id !== 'sub_1', SLOW);
+	await scene.ran(id, 2);
+	await delay(5000);
+	expect([await scene.ran(id, 2), await scene.reports(id, 0)]).toEqual([ids, []]);
+});
+
+test.each([1, 1.1])(
+	"the manual's steps from version %d to 1.2 miss nothing and run nothing twice, in steady traffic",
+	async (typeVersion) => {
+		const { n8n, standin } = scene;
+		const id = await scene.listen({}, { typeVersion });
+		await delay(1500);
+		const ids = [];
+		const traffic = setInterval(() => ids.push(standin.publish('refund')), 200);
+		try {
+			await scene.ran(id, 3);
+			// A new node, with its own ID, that is given the name of the old one.
+			const fresh = trigger({ about: 'refunds', options: { catchUpDelay: 3 } }, NEWEST);
+			await n8n.editWorkflow(id, ({ nodes }) => Object.assign(nodes[0], fresh));
+			await n8n.publish(id);
+			await until(() => standin.streams[0]?.body.query.includes('refunds'), SLOW);
+			await delay(1000);
+		} finally {
+			clearInterval(traffic);
+		}
+		await scene.ran(id, ids.length);
+		await delay(5000);
+		expect([(await scene.ran(id, 0)).sort(), await scene.reports(id, 0)]).toEqual([ids, []]);
+	},
+);
+
+routesByRole(scene);
+followEveryReport(scene);

@@ -6,7 +6,7 @@ const { text } = require('node:stream/consumers');
 
 const DIR = path.resolve(__dirname, '../../examples');
 
-const EXAMPLES = fs.readdirSync(DIR).map((file) => path.basename(file, '.json'));
+const EXAMPLES = fs.readdirSync(DIR).flatMap((file) => /^(.*)\.json$/.exec(file)?.[1] ?? []);
 
 /** An example workflow, with its example.com addresses pointed at `url`. */
 function example(name, url) {

@@ -91,4 +91,12 @@ async function programDir(program, { dirs, spec, into }) {
 	return path.join(into, 'bin');
 }
 
-module.exports = { cached, emptyProject, findOnPath, nodeBinary, programDir, run };
+/** The path of a program from PATH, or else from the conda-forge package of the same name. */
+async function cachedProgram(name) {
+	const found = findOnPath(name);
+	if (found) return found;
+	const dir = await cached(name, (into) => programDir(name, { spec: name, into }));
+	return path.join(dir, 'bin', name);
+}
+
+module.exports = { cached, cachedProgram, emptyProject, findOnPath, nodeBinary, programDir, run };

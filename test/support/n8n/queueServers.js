@@ -5,17 +5,16 @@ const path = require('node:path');
 const { until } = require('../until');
 const { tempDir } = require('./package');
 const { programDir, run } = require('./programs');
-const { end, freePort } = require('./server');
+const { end, freePort, NOT_ROOT } = require('./server');
 
 const DEBIAN = '/usr/lib/postgresql';
-/** PostgreSQL refuses to run as root. */
-const USER = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
 
-/** Returns the `env` that points n8n at the two, and `stop`. */
+/** Returns the `env` that points n8n at the two, `withoutDatabase(work)` and `stop`. */
 async function startQueueServers() {
 	const dir = tempDir('queue');
-	if (USER.uid) fs.chownSync(dir, USER.uid, USER.gid);
-	const options = { cwd: dir, ...USER };
+	// PostgreSQL refuses to run as root.
+	if (NOT_ROOT.uid) fs.chownSync(dir, NOT_ROOT.uid, NOT_ROOT.gid);
+	const options = { cwd: dir, ...NOT_ROOT };
 	const children = [];
 	async function launch(program, args, ready) {
 		let output = '';
@@ -25,6 +24,7 @@ async function startQueueServers() {
 			stream.on('data', (text) => (output += text));
 		await until(() => ready.test(output) || child.exitCode !== null, { timeoutMs: 60_000 });
 		if (child.exitCode !== null) throw new Error(`${program} exited:\n${output}`);
+		return child;
 	}
 	const find = (program, spec, dirs) =>
 		programDir(program, { dirs, spec, into: path.join(dir, spec) });
@@ -40,11 +40,13 @@ async function startQueueServers() {
 		['-D', 'data', '-U', 'n8n', '-A', 'trust', '-E', 'UTF8', '--no-locale'],
 		options,
 	);
-	await launch(
-		`${postgres}/postgres`,
-		['-D', 'data', '-h', '127.0.0.1', '-p', dbPort, '-k', '', '-F'],
-		/ready to accept/,
-	);
+	const startDatabase = () =>
+		launch(
+			`${postgres}/postgres`,
+			['-D', 'data', '-h', '127.0.0.1', '-p', dbPort, '-k', '', '-F'],
+			/ready to accept/,
+		);
+	let database = await startDatabase();
 	await launch(
 		`${redis}/redis-server`,
 		['--bind', '127.0.0.1', '--port', redisPort, '--save', ''],
@@ -60,6 +62,10 @@ async function startQueueServers() {
 			DB_POSTGRESDB_PORT: dbPort,
 			DB_POSTGRESDB_USER: 'n8n',
 			DB_POSTGRESDB_DATABASE: 'postgres',
+		},
+		async withoutDatabase(work) {
+			await end(database, 'SIGINT');
+			await work().finally(async () => (database = await startDatabase()));
 		},
 		async stop() {
 			await Promise.all(children.map((child) => end(child, 'SIGINT')));

@@ -8,6 +8,7 @@ const { until } = require('../until');
 const { EditorApi } = require('./editorApi');
 const { installN8n, pathWith } = require('./install');
 const { installTarball, tempDir } = require('./package');
+const { run } = require('./programs');
 
 /** Keeps n8n on loopback, and from calling home. */
 const QUIET = {
@@ -22,6 +23,9 @@ const QUIET = {
 	N8N_PERSONALIZATION_ENABLED: 'false',
 };
 
+/** For `spawn`. */
+const NOT_ROOT = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+
 async function freePort() {
 	const server = net.createServer();
 	await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -30,18 +34,23 @@ async function freePort() {
 	return port;
 }
 
-/** Signals a process that we started, and waits for its end. */
+/** Signals a process that we started, or presses `Ctrl+C` at its terminal, and waits for its end. */
 async function end(child, signal) {
 	if (child.exitCode !== null || child.signalCode !== null) return;
-	child.kill(signal);
+	if (signal === 'Ctrl+C') child.stdin.write('\x03');
+	else child.kill(signal);
 	await once(child, 'exit');
 }
 
 class N8n extends EditorApi {
 	children = [];
+	/** A command that is given n8n's own as its arguments. */
+	entryPoint = [];
+	/** Whether the next start has a terminal. */
+	atTerminal = false;
 
-	/** `install(nodesDir, env)` puts the package in place. */
-	static async start({ env, install = installTarball } = {}) {
+	/** `install(nodesDir, env)` puts the package in place. `first(n8n)` runs before the main starts. */
+	static async start({ env, install = installTarball, first, unprivileged } = {}) {
 		const n8n = new N8n();
 		n8n.release = await installN8n();
 		n8n.folder = tempDir('n8n');
@@ -68,6 +77,8 @@ class N8n extends EditorApi {
 		};
 		try {
 			await install(n8n.nodesDir, { ...base, NODE_ENV: undefined });
+			if (unprivileged && NOT_ROOT.uid) await n8n.leaveRoot();
+			await first?.(n8n);
 			await n8n.boot();
 			await n8n.setUpOwner();
 		} catch (error) {
@@ -75,6 +86,22 @@ class N8n extends EditorApi {
 			throw error;
 		}
 		return n8n;
+	}
+
+	/** Root's cache is closed to other users, so n8n and its Node are linked into the folder. */
+	async leaveRoot() {
+		await run('chown', ['-R', `${NOT_ROOT.uid}:${NOT_ROOT.gid}`, this.folder]);
+		const copy = async (from, name) => {
+			const to = path.join(this.folder, name);
+			await run('cp', ['-al', from, to]).catch(() => run('cp', ['-aT', from, to]));
+			return to;
+		};
+		const dir = await copy(this.release.dir, 'n8n');
+		const prefix = await copy(path.resolve(this.release.node, '../..'), 'node');
+		const [node, bin] = [`${prefix}/bin/node`, this.release.bin.replace(this.release.dir, dir)];
+		this.release = { ...this.release, node, bin };
+		Object.assign(this.env, { HOME: this.folder, PATH: `${prefix}/bin:/usr/bin:/bin` });
+		this.user = NOT_ROOT;
 	}
 
 	get isOld() {
@@ -86,14 +113,19 @@ class N8n extends EditorApi {
 	}
 
 	/** Starts `n8n COMMAND`, and waits until it prints `ready`. */
-	async launch(command, ready) {
+	async launch(command, ready, moreEnv) {
 		const log = fs.openSync(this.logFile, 'a');
 		const before = this.output.length;
-		const env = { ...this.env, N8N_RUNNERS_BROKER_PORT: await freePort() };
-		const child = spawn(this.release.node, [this.release.bin, command], {
+		const env = { ...this.env, ...moreEnv, N8N_RUNNERS_BROKER_PORT: await freePort() };
+		const words = [...this.entryPoint, this.release.node, this.release.bin, command];
+		const [program, ...args] = this.atTerminal
+			? ['script', '-qfec', `exec "${words.join('" "')}"`, '/dev/null']
+			: words;
+		const child = spawn(program, args, {
+			...this.user,
 			env,
 			cwd: this.folder,
-			stdio: ['ignore', log, log],
+			stdio: [this.atTerminal ? 'pipe' : 'ignore', log, log],
 		});
 		fs.closeSync(log);
 		this.children.push(child);
@@ -109,8 +141,8 @@ class N8n extends EditorApi {
 		this.main = await this.launch('start', /Editor is now accessible/);
 	}
 
-	async startWorker() {
-		return await this.launch('worker', /worker is now ready/);
+	async startWorker(env) {
+		return await this.launch('worker', /worker is now ready/, env);
 	}
 
 	/** `whileDown` runs between the stop and the start. */
@@ -126,4 +158,4 @@ class N8n extends EditorApi {
 	}
 }
 
-module.exports = { end, freePort, N8n };
+module.exports = { end, freePort, N8n, NOT_ROOT };

@@ -1,0 +1,236 @@
+// A way to bring about each kind of report in real n8n. A case is named for its function in
+// reports/words.ts. After it, each message that it sent must have run once.
+const fs = require('node:fs');
+const { delay } = require('../../support/until');
+
+const NO_CATCH_UP = { catchUp: false };
+
+const stopped = (parameters, version) => async (me) => {
+	await me.listen(parameters, version);
+	const [last] = await me.sendAndSeeRun();
+	me.stream.drop();
+	const report = await me.report(RegExp(`has stopped listening.*disconnected.*seen: ${last}$`));
+	me.send(4);
+	await me.follow(report);
+	await me.sendAndSeeRun();
+};
+
+/** Semantik sends `instead(stream)` in place of two matches. */
+const withheld = (instead, words) => async (me) => {
+	await me.listen(NO_CATCH_UP);
+	me.stream.stall();
+	me.send(2);
+	me.stream.stalled = false;
+	instead(me.stream);
+	await me.follow(await me.report(words));
+};
+
+/** Returns a call that makes the message searchable. */
+function sendUnindexed(me) {
+	me.send(1);
+	const message = Object.assign(me.standin.messages.at(-1), { indexedAt: Infinity });
+	return () => (message.indexedAt = 0);
+}
+
+const lateText = (version, words) => async (me) => {
+	await me.listen({ options: { contentWait: 3 } }, version);
+	const index = sendUnindexed(me);
+	const report = await me.report(words);
+	index();
+	await me.follow(report);
+};
+
+/** Leaves one match in a step that hangs, and three waiting. */
+async function backlog(me, parameters, version) {
+	await me.listen({ ...parameters, options: { maxInFlight: 1, ...parameters?.options } }, version);
+	me.hanging = [];
+	me.send(4);
+	await me.until(() => me.hanging.length === 1);
+}
+
+async function dropAndSend(me, send) {
+	me.standin.fail('subscribe', 'unavailable', { times: Infinity });
+	me.stream.drop();
+	await me.until(() => !me.stream);
+	await send();
+	me.standin.faults.length = 0;
+}
+
+const WHILE_RUNNING = {
+	'disconnected, by default': stopped(),
+	'disconnected, in version 1.1': stopped({}, 1.1),
+	'disconnected, in version 1': stopped({}, 1),
+
+	async 'disconnected, and reopened without Catch Up'(me) {
+		await me.listen({ ...NO_CATCH_UP, onDisconnect: 'reopen' });
+		await dropAndSend(me, () => me.send(2));
+		await me.until(() => me.stream);
+		await me.follow(await me.report(/^Messages may be lost.*disconnected/));
+	},
+
+	async notOpened(me) {
+		await me.listen({ onDisconnect: 'recover' });
+		me.standin.revokeKey();
+		const report = await me.report(/has stopped listening.*could not be opened/);
+		me.send(2);
+		expect(report.description).toMatch(/Put a current key .* in the credential/);
+		const { id, name } = me.credentials.semantikApi;
+		const data = { ...me.standin.credential, apiKey: me.standin.access.addApiKey() };
+		await me.n8n.api('PATCH', `/credentials/${id}`, { name, type: 'semantikApi', data });
+		await me.follow(report);
+	},
+
+	async 'couldNotStart, and the edit is mended to another query'(me) {
+		await me.listen();
+		// n8n 1.123 answers the request with the refusal.
+		await me.edit((parameters) => (parameters.about = ''), { opens: false }).catch(() => {});
+		const { description } = await me.report(/is not listening.*could not start/);
+		expect(description).toMatch(/^About is empty\. Say what/);
+		me.send(2, 'refund kettle');
+		await me.edit((parameters) => (parameters.about = 'kettle'));
+	},
+
+	async stillDown(me) {
+		await me.listen({ onDisconnect: 'recover' });
+		await me.standin.stop();
+		me.send(2);
+		await me.report(/^Nothing is lost so far.*keeps trying.*no stream for 2 minutes/);
+		await me.standin.listen();
+		expect(await me.n8n.count(me.id, 'error')).toBe(1);
+	},
+
+	missed: withheld((stream) => stream.missed(2), /dropped 2 matches/),
+	unreadable: withheld((stream) => stream.write('event: match\ndata: {\n\n'), /could not be read/),
+
+	async gapGivenUp(me) {
+		await me.listen({}, 1.1);
+		me.stream.drop();
+		await me.report(/disconnected/);
+		me.send(2, 'refund kettle');
+		await me.edit((parameters) => (parameters.about = 'kettle'));
+		await me.follow(await me.report(/gave up an earlier gap/));
+	},
+
+	async searchIncomplete(me) {
+		await me.listen({ onDisconnect: 'recover', options: { includeVector: true, batchSize: 50 } });
+		await dropAndSend(me, () => [me.send(45, 'refund kettle'), me.send(10, 'refund late parcel')]);
+		const report = await me.report(/Catch Up may have left messages out/);
+		expect(report.description).toMatch(/narrow the query/);
+		await me.until(() => me.ran.length === 50);
+		await me.edit((parameters) => (parameters.about = 'parcel'));
+		await me.follow(report);
+	},
+
+	async searchFailed(me) {
+		await me.listen({ onDisconnect: 'recover' });
+		await dropAndSend(me, () => me.send(2));
+		me.standin.fail('search', 'spend_cap_reached', { times: Infinity });
+		const report = await me.report(/Catch Up could not search/);
+		expect(report.description).toMatch(/Raise the cap/);
+		me.standin.faults.length = 0;
+		await me.follow(report);
+	},
+
+	async heldUp(me) {
+		await backlog(me, { options: { stallTime: 3 } }, 1.1);
+		await me.report(/^Nothing is lost.*held up, with 3 matches waiting/);
+		me.release();
+	},
+
+	async neverEnded(me) {
+		await backlog(me, { options: { stallTime: 30 } });
+		me.release({ all: false });
+		await me.follow(await me.report(/did not say that the execution of 1 match had ended/));
+	},
+
+	notFound: lateText(1.2, /^Matches did not run.*a search did not find/),
+	withoutContent: lateText(1.1, /^Matches ran without their text/),
+
+	async leftInQueue(me) {
+		await backlog(me);
+		await me.unpublish();
+		me.release();
+		await me.follow(await me.report(/3 matches had not run when the trigger was closed/));
+	},
+
+	async unknownName(me) {
+		const metadataFilter = { values: [{ name: 'custmer', operator: 'is', value: 'a' }] };
+		await me.listen({ options: { metadataFilter, batchSize: 20 } });
+		me.send(20, 'refund', { metadata: { customer: 'a' } });
+		const report = await me.report(/a name that no match had/);
+		expect(report.description).toMatch(/"customer".*correct it and publish/);
+		await me.edit(({ options }) => (options.metadataFilter.values[0].name = 'customer'));
+		await me.follow(report);
+	},
+
+	async noJournal(me) {
+		await me.listen();
+		fs.rmSync(me.journal);
+		fs.mkdirSync(me.journal);
+		await me.report(/^Nothing is lost.*could not write its journal/);
+		await me.sendAndSeeRun();
+		fs.rmdirSync(me.journal);
+		await me.until(() => fs.existsSync(me.journal));
+	},
+};
+
+const OVER_A_KILL = {
+	async 'interrupted, without Catch Up'(me) {
+		await me.listen(NO_CATCH_UP);
+		await me.sendAndSeeRun();
+		await me.restart(() => me.send(2));
+		await me.follow(await me.report(/^Messages may be lost.*after n8n was killed/));
+	},
+
+	async cutShort(me) {
+		await backlog(me, { onDisconnect: 'recover' });
+		await me.restart(() => me.release({ all: false }));
+		await me.follow(await me.report(/1 match may have been cut when n8n stopped/));
+	},
+
+	async givenUpEarlier(me) {
+		await me.listen({ onDisconnect: 'recover', options: { contentWait: 1 } });
+		const index = [sendUnindexed(me)];
+		const first = await me.report(/a search did not find/);
+		// The second of its kind is held back for a minute, in which n8n is killed.
+		index.push(sendUnindexed(me));
+		await me.until(() => fs.readFileSync(me.journal, 'utf8').split('"owed"').length > 2);
+		await me.restart(() => index.forEach((call) => call()));
+		await me.follow(first);
+		await me.follow(await me.report(/1 match had been given up when n8n stopped/));
+	},
+
+	async unknownGap(me) {
+		await me.listen();
+		await me.restart(() => [fs.rmSync(me.journal), me.send(2)]);
+		await me.follow(await me.report(/no stream for an unknown time/));
+	},
+};
+
+const OVER_A_STOP = {
+	async 'interrupted, in version 1'(me) {
+		await me.listen({}, 1);
+		await me.restart(() => me.send(2));
+		await me.follow(await me.report(/^Messages may be lost.*while n8n restarted/));
+	},
+
+	async waitingAtStop(me) {
+		await backlog(me);
+		await me.unpublish();
+		me.release();
+		await me.restart();
+		await me.follow(await me.report(/3 matches had not run when n8n stopped/));
+	},
+
+	async 'no report for a restart, an edit and a drop that did no harm'(me) {
+		await me.listen({ onDisconnect: 'recover' });
+		await me.restart(() => me.send(2));
+		await me.until(() => me.stream);
+		await dropAndSend(me, () => me.send(2));
+		await me.edit(({ options }) => (me.send(1), (options.stallTime = 200)));
+		await delay(10_000);
+		expect(await me.n8n.count(me.id, 'error')).toBe(0);
+	},
+};
+
+module.exports = { OVER_A_KILL, OVER_A_STOP, WHILE_RUNNING };
