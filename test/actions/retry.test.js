@@ -47,10 +47,10 @@ async function failedImport(items, stored, { options, looped, typeVersion = 1.2 
 
 describe.each([
 	['in version 1', { typeVersion: 1 }],
-	["with a key of one's own", { options: { idempotencyKeyField: 'text' } }],
+	["with a key of one's own", { options: { idempotencyKey: '={{ $json.text }}' } }],
 	[
 		'with that and Add Publish Time',
-		{ options: { idempotencyKeyField: 'text', addPublishTime: true } },
+		{ options: { idempotencyKey: '={{ $json.text }}', addPublishTime: true } },
 	],
 	['with Add Publish Time', { options: { addPublishTime: true } }],
 	['inside a loop', { looped: true }],

@@ -1,35 +1,23 @@
 // What long runs cost in requests: n8n's engine, the stand-in behind TLS, and a clock that skips ahead.
 const assert = require('node:assert/strict');
-const { runItems } = require('../../dist/nodes/Semantik/actions/runItems');
-const { StandIn } = require('../standin');
-const { SkippingClock } = require('../support/clock');
-const { BASE_TYPES, runAction } = require('../support/engine');
-const { Process } = require('../support/process');
+const { runAction } = require('../support/engine');
 const { steadyTraffic } = require('../support/traffic');
 const { Published } = require('../support/triggers');
 const { until } = require('../support/until');
 const { atLeast, atMost, inTurn } = require('./measure');
+const { scenes } = require('./scenes');
 
-const ACTION = 'n8n-nodes-semantik.semantik';
 const LIMIT_S = 30;
 
 module.exports = async function billing({ tls, scratch }) {
-	const withScene = (work) => async () => {
-		const clock = new SkippingClock();
-		const standin = await StandIn.start({ tls, now: clock.now });
-		return await work({ clock, standin }).finally(() => standin.stop());
-	};
+	const withScene = scenes({ tls, scratch });
 
-	async function publish({ clock, standin }, parameters, count) {
-		const execute = async function () {
-			return [await runItems(this, clock)];
-		};
-		const types = { [ACTION]: { description: BASE_TYPES[ACTION].description, execute } };
+	async function publish({ clock, standin, process }, parameters, count) {
 		const settings = {
-			types,
+			types: process.skippingTypes,
 			items: Array(count).fill({}),
 			onError: 'continueRegularOutput',
-			typeVersion: 1.1,
+			typeVersion: 1.2,
 		};
 		const from = clock.now();
 		let result;
@@ -57,9 +45,8 @@ module.exports = async function billing({ tls, scratch }) {
 
 	const content = (perSecond, seconds, { lateOne } = {}) =>
 		withScene(async (scene) => {
-			const { clock, standin } = scene;
+			const { clock, standin, process } = scene;
 			standin.settings.indexLagMs = 500;
-			const process = new Process(clock, scratch);
 			const { Stream } = process.require('./api/stream');
 			const { setPaused } = Stream.prototype;
 			let pauses = 0;
@@ -77,30 +64,28 @@ module.exports = async function billing({ tls, scratch }) {
 			const trigger = await new Published(
 				standin.credential,
 				{ about: 'refund' },
-				{ process, onEmit, typeVersion: 1.1 },
+				{ process, onEmit, typeVersion: 1.2 },
 			).start();
 			const traffic = steadyTraffic(scene, perSecond);
 			await traffic.run(2000);
 			if (lateOne) standin.messages.at(-1).indexedAt += 60_000;
 			await traffic.run((seconds - 2) * 1000);
-			await clock.skipUntil(() => ran.size === traffic.ids.length, 50);
+			await clock.skipSlowly((LIMIT_S + 5) * 1000, 100);
 			await trigger.close();
-			process.die();
 			const searches = standin.requests('search');
-			const missing = [...ran.values()].filter(({ text }) => !text).length;
-			const reported = trigger.messages.reduce(
-				(sum, message) => sum + Number(/no text for ([\d,]+)/.exec(message)[1].replace(',', '')),
-				0,
-			);
+			const { length } = traffic.ids;
+			assert.ok([...ran.values()].every(({ text }) => text));
 			return {
-				shareWithText: 1 - missing / ran.size,
-				searchesAMatch: searches.length / ran.size,
+				shareWithText: ran.size / length,
+				searchesAMatch: searches.length / length,
 				searchesASecond: (searches.length - 1) / ((searches.at(-1).at - searches[0].at) / 1000),
-				rowsAMatch: searches.reduce((sum, { rows }) => sum + rows, 0) / ran.size,
+				rowsAMatch: searches.reduce((sum, { rows }) => sum + rows, 0) / length,
 				longestWaitS:
-					standin.messages.reduce((most, { id, at }) => Math.max(most, ran.get(id).at - at), 0) /
-					1000,
-				unreported: missing - reported,
+					standin.messages.reduce(
+						(most, { id, at }) => Math.max(most, (ran.get(id)?.at ?? at) - at),
+						0,
+					) / 1000,
+				unreported: length - ran.size - trigger.listed.length,
 				pauses,
 			};
 		});

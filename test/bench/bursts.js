@@ -80,7 +80,8 @@ module.exports = async function bursts({ n8n, service, credentials }) {
 				};
 			});
 		};
-	const ours = (options) => trigger({ about: 'refund', options });
+	const ours = (options, includeContent = false) =>
+		trigger({ about: 'refund', includeContent, options }, { typeVersion: 1.2 });
 	const peer = node('Peer', 'n8n-nodes-base.sseTrigger', { url: `${service.sideUrl}/feed` });
 
 	await service.call('reset', {});
@@ -98,7 +99,7 @@ module.exports = async function bursts({ n8n, service, credentials }) {
 	const content = await inTurn({
 		'index lag of 500 ms': async () => {
 			await service.call('reset', { indexLagMs: 500 });
-			return await listening(ours({ includeContent: true }), 200, async (id) => {
+			return await listening(ours({}, true), 200, async (id) => {
 				await service.call('publishInOneSecond', 200);
 				await until(async () => (await progress(id)).ended === 200, LONG);
 				return { searches: (await service.call('counts')).searches };

@@ -17,7 +17,7 @@ module.exports = async function executions({ n8n, service, secure, credentials }
 		action(
 			{ text: '={{ $json.message_id }}' },
 			{
-				typeVersion: 1.1,
+				typeVersion: 1.2,
 				credentials: await n8n.createCredential({
 					...target,
 					baseUrl: url,

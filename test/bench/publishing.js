@@ -3,6 +3,7 @@ const assert = require('node:assert/strict');
 const { action, chain, MANUAL, node } = require('../support/workflows');
 const { atLeast, atMost, inTurn, keeps, perSecond } = require('./measure');
 
+const publish = (parameters) => action(parameters, { typeVersion: 1.2 });
 const http = (name, parameters) =>
 	node(name, 'n8n-nodes-base.httpRequest', parameters, { typeVersion: 4.2 });
 
@@ -30,7 +31,7 @@ module.exports = async function publishing({ n8n, service }) {
 				...(settings.rateLimit && { refusedShare: refused / publishes }),
 			};
 		};
-	const ours = (options) => action({ textSource: 'field', options });
+	const ours = (options) => publish({ textSource: 'field', options });
 	const peer = (field, { raw, batchSize } = {}) => {
 		const body = `=${JSON.stringify(target).slice(0, -1)},"items":[{"${field}":{{ JSON.stringify($json.${field}) }} }]}`;
 		return http('Peer', {
@@ -71,8 +72,8 @@ module.exports = async function publishing({ n8n, service }) {
 	);
 	const texts = await inTurn({
 		'named field': timed(ours(), 5000),
-		expression: timed(action({ text: '={{ $json.text }}' }), 5000),
-		'computed expression': timed(action({ text: '={{ $json.text.trim() }}' }), 5000),
+		expression: timed(publish({ text: '={{ $json.text }}' }), 5000),
+		'computed expression': timed(publish({ text: '={{ $json.text.trim() }}' }), 5000),
 		...peers('text', 5000),
 	});
 	const latency = await inTurn({
@@ -80,7 +81,7 @@ module.exports = async function publishing({ n8n, service }) {
 	});
 	const wide = { dimensions: target.dimensions };
 	const vectors = await inTurn({
-		vectors: timed(action({ options: { vectorField: 'vector' } }), 2000, wide),
+		vectors: timed(publish({ options: { vector: '={{ $json.vector }}' } }), 2000, wide),
 		...peers('vector', 2000, wide),
 	});
 	const capped = await inTurn({
@@ -117,7 +118,7 @@ module.exports = async function publishing({ n8n, service }) {
 		{
 			work: 'publish 2,000 vectors of 1,024',
 			figures: vectors,
-			results: [keeps('named field / best peer', overBestPeer(vectors, 'vectors'), 7)],
+			results: [keeps('dragged field / best peer', overBestPeer(vectors, 'vectors'), 7)],
 		},
 		{
 			work: 'publish 2,000 against a cap of 200 a second',

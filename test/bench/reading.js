@@ -90,7 +90,7 @@ module.exports = async function reading({ service, secure, scratch }) {
 	}
 
 	async function idle() {
-		const options = { process: new Process(clock, scratch), typeVersion: 1.1 };
+		const options = { process: new Process(clock, scratch), typeVersion: 1.2 };
 		const [before, resident] = [usedMb(), process.memoryUsage.rss()];
 		const triggers = [];
 		while (triggers.length < 500)

@@ -1,7 +1,7 @@
 // The editor of n8n 2.41 in Chromium. With SEMANTIK_SCREENSHOTS set to a folder, it saves each form
 // there in light and dark.
 const path = require('node:path');
-const { startNeighbours } = require('../support/examples');
+const { example, startNeighbours } = require('../support/examples');
 const { openEditor } = require('../support/n8n/browser');
 const { SLOW } = require('../support/n8n/editorApi');
 const { useN8n } = require('../support/n8n/scene');
@@ -9,7 +9,7 @@ const { until } = require('../support/until');
 const { action, chain, MANUAL, trigger } = require('../support/workflows');
 
 const scene = useN8n();
-const NEW = { typeVersion: 1.1 };
+const NEW = { typeVersion: 1.2 };
 let browser;
 let page;
 beforeAll(async () => ({ browser, page } = await openEditor(scene.n8n)));
@@ -63,7 +63,7 @@ async function publishWorkflow() {
 	await shows(/^Published$/);
 }
 
-test("the README's steps and nothing else: the text is posted, and the team hears of a drop", async () => {
+test("the README's steps and nothing else: the text is posted, the team hears of a drop, and Retry runs what was missed", async () => {
 	const { n8n, standin } = scene;
 	const chat = await startNeighbours();
 	await n8n.api('DELETE', `/credentials/${scene.credentials.semantikApi.id}`);
@@ -89,8 +89,9 @@ test("the README's steps and nothing else: the text is posted, and the team hear
 	await byId('canvas-plus-button').click();
 	await addNode('Semantik', 'Semantik');
 	await shows('Actions (3)');
+	await shows('On a message by role');
 	await screenshot('panel');
-	await pick('On new Semantik event');
+	await pick('On a matching message');
 
 	// 3. Base URL is changed too, since this Semantik is the stand-in.
 	await page.getByRole('button', { name: 'Connect to Semantik' }).click();
@@ -141,36 +142,140 @@ test("the README's steps and nothing else: the text is posted, and the team hear
 	await until(() => chat.posts.length === 1, SLOW);
 	standin.streams[0].drop();
 	await until(() => chat.posts.length === 2, SLOW);
-	chat.stop();
 	expect(chat.posts).toEqual([
 		'A refund, please',
-		expect.stringMatching(
-			`Semantik stream disconnected. Last message ID seen: ${standin.messages[4].id}`,
-		),
+		expect.stringMatching(`Last message ID seen: ${standin.messages[4].id}\n.*Press Retry`),
 	]);
+
+	// What the post says. Its link has the name by which n8n knows itself.
+	standin.publish('A refund that came meanwhile');
+	await page.goto(new URL(chat.posts[1].split('\n').at(-1)).pathname);
+	await byId('execution-preview-retry-button').or(byId('retry-execution-button')).last().click();
+	await page.getByText('Retry with currently saved workflow').locator('visible=true').click();
+	await until(() => chat.posts.length === 3, SLOW);
+	chat.stop();
+	expect([chat.posts[2], standin.streams.length]).toEqual(['A refund that came meanwhile', 1]);
 });
 
-test('an option arrives on, a clash shows in the form, and Like This, Unlike That is not reversed', async () => {
+test('outputs appear and are renamed as roles are typed, and the test fills them', async () => {
+	await page.setViewportSize({ width: 1360, height: 1500 });
+	for (const text of ['I was charged twice', 'Where is my parcel', 'Parcel invoice'])
+		scene.standin.publish(text);
+	await openNode(chain(trigger({}, NEW)), 'Trigger');
+	await field('event').click();
+	await pick('A Message, by Role');
+	const labels = () => page.locator('[data-test-id="canvas-node-output-handle"]').allInnerTexts();
+	const hasOutputs = (...names) =>
+		until(
+			async () =>
+				(await labels()).map((text) => text.trim().split('\n')[0]).join() === names.join(),
+		);
+	for (const [name, examples] of [
+		['Billing', 'charged twice\ninvoice'],
+		['Post', 'parcel'],
+	]) {
+		await page.getByRole('button', { name: 'Add Role' }).last().click();
+		await page.waitForTimeout(500);
+		await fill('name', name);
+		await fill('examples', examples);
+		await page.waitForTimeout(500);
+	}
+	await hasOutputs('Billing', 'Post');
+	await fill('name', 'Delivery');
+	await hasOutputs('Billing', 'Delivery');
+	await addOption('Close Call Margin');
+	await hasOutputs('Billing', 'Delivery', 'Close Call');
+	await byId('node-execute-button').first().click();
+	await outputShows(/I was charged twice/);
+	for (const [name, text] of [
+		['Delivery', /Where is my parcel/],
+		['Close Call', /Parcel invoice/],
+	]) {
+		await byId('output-panel')
+			.getByText(RegExp(`^${name}.*1 item`))
+			.click();
+		await outputShows(text);
+	}
+	await screenshot('roles-form');
+});
+
+test('the example with roles shows its outputs on the canvas', async () => {
+	await page.setViewportSize({ width: 1200, height: 720 });
+	const workflow = example('routing-by-role', 'https://chat.example.com');
+	await page.goto(`/workflow/${await scene.n8n.createWorkflow(workflow, scene.credentials)}`);
+	await canvasNode('Support messages').waitFor();
+	expect(await canvasNode('Support messages').innerText()).toMatch(
+		/Billing\s+Delivery\s+Accounts\s+Close Call/,
+	);
+	await screenshot('roles');
+});
+
+test("the manual's steps to version 1.2, in the editor: nothing is missed, and nothing runs twice", async () => {
+	const { n8n, standin } = scene;
+	const id = await scene.listen({}, { typeVersion: 1.1 });
+	await page.goto(`/workflow/${id}`);
+	const ids = [standin.publish('refund')];
+	await scene.ran(id, 1);
+	await byId('node-creator-plus-button').click();
+	await addNode('Semantik', 'Semantik');
+	await page.getByText(/^Triggers/).click();
+	await pick('On a matching message');
+	await fill('about', 'refund');
+	await page.waitForTimeout(500);
+	await byId('ndv-close-button').click();
+	await page.keyboard.press('1');
+	await page.waitForTimeout(1000);
+	const handle = (name, side) => byId(`canvas-node-${side}-handle`, canvasNode(name));
+	await handle('Semantik Trigger', 'output').dragTo(handle('Done', 'input'), { force: true });
+	await canvasNode('Trigger').click();
+	await page.keyboard.press('Delete');
+	await canvasNode('Semantik Trigger').click();
+	await page.keyboard.press('F2');
+	await page.locator('.rename-prompt input').fill('Trigger');
+	await page.keyboard.press('Enter');
+	await canvasNode('Trigger').waitFor();
+	const traffic = setInterval(() => ids.push(standin.publish('refund')), 200);
+	await publishWorkflow()
+		.then(() => until(() => standin.streams[0] && standin.streams[0].id !== 'sub_1', SLOW))
+		.finally(() => clearInterval(traffic));
+	await scene.ran(id, ids.length);
+	await page.waitForTimeout(3000);
+	expect([(await scene.ran(id, 0)).sort(), await scene.reports(id, 0)]).toEqual([ids, []]);
+	const { nodes } = await n8n.api('GET', `/workflows/${id}`);
+	expect(nodes.find(({ name }) => name === 'Trigger').typeVersion).toBe(1.2);
+});
+
+test('an option arrives on, what would clash is hidden, and a Rule that was set outlives its Kind', async () => {
 	await page.setViewportSize({ width: 1360, height: 1800 });
-	const parameters = { about: 'a', onDisconnect: 'reopen', catchUp: true };
-	await openNode(chain(trigger(parameters, NEW)), 'Trigger');
+	await openNode(chain(trigger({ about: 'a' }, NEW)), 'Trigger');
 	await addOption('Include Query');
 	expect(await field('includeQuery').locator('input').isChecked()).toBe(true);
+	await addOption('Batch Size');
+	await fill('batchSize', '10');
+	await page.keyboard.press('Tab');
+	await addOption('Batch Wait (Seconds)');
+	await field('batchWait').waitFor();
 	await addOption('Group');
 	await fill('group', 'team');
-	await shows('Catch Up cannot be used with Group');
+	await field('catchUp').waitFor({ state: 'hidden' });
 	await addOption('Metadata Filter');
 	await page.getByRole('button', { name: 'Add Filter' }).click();
-	await field('includeContent').locator('.el-switch').click();
-	await shows('Metadata Filter needs Include Content');
+	await field('includeContent').waitFor({ state: 'hidden' });
+
 	await page.getByRole('button', { name: 'Add Condition' }).click();
 	const rule = () => field('rule').locator('input').inputValue();
-	expect(await rule()).toBe('But Not');
-	await field('kind').click();
-	await pick('Like This, Unlike That');
-	await shows(/^\s*Unlike\s*$/);
+	const choose = async (name, choice) => {
+		await field(name).click();
+		await pick(choice);
+		await page.waitForTimeout(500);
+	};
+	expect(await rule()).toBe('But Not (Default)');
+	await choose('kind', 'Like This, Unlike That');
+	expect(await rule()).toBe('And Also (Default)');
+	await choose('rule', 'And Also');
+	for (const kind of ['About a Topic', 'Like This, Unlike That', 'About a Topic'])
+		await choose('kind', kind);
 	expect(await rule()).toBe('And Also');
-	await screenshot('notices');
 });
 
 test('a credential says which field is wrong, and hides its key', async () => {

@@ -7,7 +7,7 @@ import {
 	optionalNumber,
 	switchOption,
 } from '../../fields/field';
-import { IS_SET, notice, optionsPart, type FormPart } from '../../fields/form';
+import { before, IS_SET, notice, optionsPart, type FormPart } from '../../fields/form';
 import { targetOptions } from '../../fields/target';
 import { toTrimmed } from '../../host/values';
 import { CONCURRENCY } from '../operation';
@@ -84,6 +84,7 @@ export const KEY = anyField({
 	hint: KEY_WARNING,
 }).inOptions();
 
+// From version 1.2 a field is dragged into Idempotency Key or Vector, which is as fast as naming it.
 export const KEY_FIELD = optionalField(
 	{
 		displayName: 'Idempotency Key Field',
@@ -95,7 +96,9 @@ export const KEY_FIELD = optionalField(
 		hint: KEY_WARNING,
 	},
 	toTrimmed,
-).inOptions();
+)
+	.from(1.2, [])
+	.inOptions();
 
 export const SPLIT = switchOption({
 	displayName: 'Split Long Text',
@@ -125,7 +128,9 @@ export const VECTOR_FIELD = optionalField(
 		description: 'The name of the input field that holds an embedding of your own',
 	},
 	toTrimmed,
-).inOptions();
+)
+	.from(1.2, [])
+	.inOptions();
 
 export const WAIT = switchOption({
 	displayName: 'Wait Until Searchable',
@@ -146,7 +151,9 @@ export const WAIT_LIMIT = numberField(
 		description: 'After this long the item goes on with "searchable" set to false',
 	},
 	{ fractions: true },
-).inOptions();
+)
+	.from(1.2, [{ displayOptions: { show: { waitUntilSearchable: [true] } } }])
+	.inOptions();
 
 export const PART_SIZE = optionalNumber({
 	displayName: 'Split Long Text: Part Size (Bytes)',
@@ -156,7 +163,9 @@ export const PART_SIZE = optionalNumber({
 	default: 2000,
 	description:
 		'Longer text is split into parts of up to this size. Short parts match better, and are cheaper to give to a model.',
-}).inOptions();
+})
+	.from(1.2, [{ displayOptions: { hide: { splitText: [false] } } }])
+	.inOptions();
 
 export const ADD_TIME = switchOption({
 	displayName: 'Add Publish Time',
@@ -168,6 +177,7 @@ export const ADD_TIME = switchOption({
 	hint: 'A retry keeps the time. Another execution has another, so Semantik may refuse it under an Idempotency Key that you repeat.',
 });
 
+/** Settings that do nothing. Version 1.2 hides them. */
 const NOTICES = [
 	notice('partSizeNotice', 'Split Long Text is off, so Part Size does nothing.', {
 		show: { '/options.partSize': IS_SET, '/options.splitText': [false] },
@@ -183,7 +193,7 @@ export const publishForm: FormPart[] = [
 	TEXT,
 	TEXT_FIELD,
 	...metadataFields,
-	...NOTICES,
+	...NOTICES.map((each) => before(1.2, each)),
 	optionsPart([
 		ACK,
 		FIT,
