@@ -18,6 +18,7 @@ async function week(scene) {
 	const { clock, standin } = scene;
 	const parameters = { about: 'refund', onDisconnect: 'recover', includeContent: false };
 	const trigger = await start(scene, parameters);
+	await clock.skip(STREAM_MS);
 	const before = standin.log.length;
 	const logged = (words) => trigger.logged.filter((line) => line.includes(words)).length;
 	const waitFor = (check) => until(check, { everyMs: 1 });

@@ -59,7 +59,13 @@ module.exports = async function sharing(bench) {
 		const options = { types: process.types, ...NEWEST };
 		const run = (items) =>
 			runAction(standin.credential, { textSource: 'field' }, { items, ...options });
-		const trigger = new Published(standin.credential, { about: 'refund' }, { process, ...NEWEST });
+		const ranAt = new Map();
+		const step = ([{ message_id }]) => ranAt.set(message_id, Date.now());
+		const trigger = new Published(
+			standin.credential,
+			{ about: 'refund' },
+			{ process, step, ...NEWEST },
+		);
 		await trigger.start();
 		let importing = true;
 		void run(rows(200)).then(() => (importing = false));
@@ -74,11 +80,11 @@ module.exports = async function sharing(bench) {
 			timeoutMs: 60_000,
 		});
 		await trigger.close();
-		const searchedAt = standin.requests('search').flatMap(({ at, refused }) => (refused ? [] : at));
+		const waitOf = ({ message_id }) =>
+			ranAt.get(message_id) - standin.messages.find(({ id }) => id === message_id).at;
 		return {
 			longestWaitS: Math.max(...(await Promise.all(waits))) / 1000,
-			longestBetweenSearchesS:
-				Math.max(...searchedAt.slice(1).map((at, i) => at - searchedAt[i])) / 1000,
+			longestWaitOfMatchS: Math.max(...trigger.items.map(waitOf)) / 1000,
 			shareWithText: trigger.items.filter(({ content }) => content).length / matches,
 		};
 	}

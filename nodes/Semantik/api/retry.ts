@@ -71,7 +71,6 @@ export class Retrier {
 			passedAtLastFailure = pacer.passed;
 			const waitMs = backoffMs(policy, Math.max(1, failures), retryAfterMs);
 			if (throttled) pacer.refused(round, Math.min(retryAfterMs || waitMs, policy.longestHintMs));
-			if (policy.attempts === 1) throw last;
 			if (failures >= policy.attempts || clock.now() + waitMs > lastStart) {
 				throw failures > 1 ? last.with({ tries: failures }) : last;
 			}

@@ -1,6 +1,7 @@
 // A way to bring about each kind of report in real n8n. A case is named for its function in
 // reports/words.ts. After it, each message that it sent must have run once.
 const fs = require('node:fs');
+const { TARGET, TINY } = require('../../standin');
 const { delay } = require('../../support/until');
 
 const NO_CATCH_UP = { catchUp: false };
@@ -103,12 +104,15 @@ const WHILE_RUNNING = {
 	unreadable: withheld((stream) => stream.write('event: match\ndata: {\n\n'), /could not be read/),
 
 	async gapGivenUp(me) {
-		await me.listen({}, 1.1);
+		await me.listen();
 		me.stream.drop();
-		await me.report(/disconnected/);
-		me.send(2, 'refund kettle');
-		await me.edit((parameters) => (parameters.about = 'kettle'));
-		await me.follow(await me.report(/gave up an earlier gap/));
+		await me.report(/^Nothing is lost so far.*disconnected/);
+		me.send(2);
+		await me.edit(({ options }) => Object.assign(options, TINY));
+		const report = await me.report(/gave up an earlier gap/);
+		expect(report.description).toMatch(/change that back and publish/);
+		await me.edit(({ options }) => Object.assign(options, TARGET));
+		await me.follow(report);
 	},
 
 	async searchIncomplete(me) {
@@ -196,6 +200,7 @@ const OVER_A_KILL = {
 		index.push(sendUnindexed(me));
 		await me.until(() => fs.readFileSync(me.journal, 'utf8').split('"owed"').length > 2);
 		await me.restart(() => index.forEach((call) => call()));
+		await me.until(() => me.stream);
 		await me.follow(first);
 		await me.follow(await me.report(/1 match had been given up when n8n stopped/));
 	},

@@ -169,6 +169,7 @@ export const gapGivenUp = (gaps: Gap[]): Report =>
 		gaps,
 		'Semantik trigger started afresh, and gave up an earlier gap',
 		'Its query or target was changed, or its workflow stayed unpublished.',
+		'To get what an earlier query or target missed, change that back and publish the workflow first.',
 	);
 
 const searcher = ([{ cause }]: Gap[]): string =>
