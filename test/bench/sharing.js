@@ -189,6 +189,7 @@ module.exports = async function sharing(bench) {
 			figures: turns,
 			results: [
 				atMost('longest wait of an execution, in s', turns.import.longestWaitS.max, 3),
+				atMost('of a match, less the index lag', turns.import.longestWaitOfMatchS.max - 0.5, 3),
 				atLeast('share of matches with text', turns.import.shareWithText.min, 1),
 			],
 		},

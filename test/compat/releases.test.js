@@ -81,6 +81,7 @@ describe.each(RELEASES)('saved with %s', (release) => {
 				ids: { workflow: workflowId, node: node.id },
 				typeVersion: node.typeVersion,
 				staticData,
+				instance: staticData['node:Trigger']?.marker?.instance,
 				activation: 'init',
 			});
 			scene.standin.streams[0].match('msg_seen');

@@ -66,6 +66,7 @@ async function publishWorkflow() {
 test("the README's steps and nothing else: the text is posted, the team hears of a drop, and Retry runs what was missed", async () => {
 	const { n8n, standin } = scene;
 	const chat = await startNeighbours();
+	await page.setViewportSize({ width: 1360, height: 1080 });
 	await n8n.api('DELETE', `/credentials/${scene.credentials.semantikApi.id}`);
 	standin.publish('I want a refund for the broken kettle', { metadata: { from: 'email' } });
 	standin.publish('Charged twice, refund one payment', { metadata: { from: 'chat' } });

@@ -313,8 +313,6 @@ export const triggerForm: FormPart[] = [
 	CONTENT_NOTICE,
 	...NOTICES.map((each) => before(1.2, each)),
 	LOOK_BACK_NOTICE,
-	since(1.2, TEST_NOTICE),
-	since(1.2, LIVE_TEST_NOTICE),
 	...(inQueueMode() ? [QUEUE_NOTICE] : []),
 	optionsPart([
 		GROUP,
@@ -335,4 +333,6 @@ export const triggerForm: FormPart[] = [
 		...queryOptions,
 		...targetOptions,
 	]),
+	since(1.2, TEST_NOTICE),
+	since(1.2, LIVE_TEST_NOTICE),
 ];

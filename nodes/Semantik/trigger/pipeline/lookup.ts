@@ -218,12 +218,13 @@ export class Lookup {
 		const { clock, signal, settings, reporter } = this.options;
 		if (signal.aborted) return;
 		// An error that is not Semantik's is n8n's, from reading the credential again.
-		const { retry = 'later', retryAfterMs } = factsOf(error);
+		const { retry = 'later', retryAfterMs, status } = factsOf(error);
 		const fault = (this.fault ??= { reason: '', since: startedAt, failures: 0 });
 		fault.reason = said(error);
 		if (retry === 'no') this.giveUpWhile(() => true, fault.reason);
 		const waitMs = backoffMs(AFTER_FAILURE, ++fault.failures, retryAfterMs);
-		this.notBefore = Math.max(this.notBefore, clock.now() + waitMs);
+		// A search that the rate limit refused was not made, so the next need not be spaced from it.
+		this.notBefore = Math.max(status === 429 ? 0 : this.notBefore, clock.now() + waitMs);
 		// Without a stream, the outage has its own reports.
 		const lasts =
 			clock.now() - fault.since >= settings.stallMs && this.options.state.coverage.listening;
