@@ -58,7 +58,7 @@ export default typescript.config(
 	...importDirection,
 	{ files: ['package.json'], languageOptions: { parser: typescript.parser } },
 	{ ...community.configs.recommended, files: ['**/*.ts', 'package.json'] },
-	// What keeps the package out of n8n Cloud. docs/operations.md gives the reason for each.
+	// What keeps the package out of n8n Cloud. CONTRIBUTING.md gives the reason for each.
 	except('no-runtime-dependencies', 'package.json'),
 	except('no-forbidden-lifecycle-scripts', 'package.json'),
 	except('no-restricted-imports', 'nodes/Semantik/api/{dispatcher,transport,frames,abort}.ts'),
