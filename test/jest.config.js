@@ -20,6 +20,8 @@ module.exports = {
 	...(FILES[suite] ?? { testMatch: pathsOf(OWN_FILES[suite]) }),
 	// Tests load the compiled package, as n8n does.
 	transform: {},
+	testEnvironment: '<rootDir>/support/loadOnce/environment.js',
+	moduleNameMapper: { '^n8n-(core|workflow)$': '<rootDir>/support/loadOnce/n8n-$1.js' },
 	// One real n8n at a time.
 	maxWorkers: suite === 'quick' ? 3 : 1,
 	testTimeout: suite === 'quick' ? 30_000 : 900_000,

@@ -14,11 +14,17 @@ const AS_COMPOSE = {
 	N8N_ENCRYPTION_KEY: randomUUID(),
 	OFFLOAD_MANUAL_EXECUTIONS_TO_WORKERS: 'true',
 };
+/** n8n then notices a dead worker in under a minute. */
+const SHORT_LOCKS = {
+	QUEUE_WORKER_LOCK_DURATION: 20_000,
+	QUEUE_WORKER_LOCK_RENEW_TIME: 4000,
+	QUEUE_WORKER_STALLED_INTERVAL: 5000,
+};
 let servers;
 let workers;
 // As in examples/docker: a worker comes first, on an empty database, and the editor's tests run on workers.
 const scene = useN8n(async () => ({
-	env: { ...(servers = await startQueueServers()).env, ...AS_COMPOSE },
+	env: { ...(servers = await startQueueServers()).env, ...AS_COMPOSE, ...SHORT_LOCKS },
 	async first(n8n) {
 		const port = await freePort();
 		const health = { QUEUE_HEALTH_CHECK_ACTIVE: 'true', QUEUE_HEALTH_CHECK_PORT: port };

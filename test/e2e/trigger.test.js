@@ -84,8 +84,10 @@ test('a publish that fails says the fix', async () => {
 	const { n8n } = scene;
 	const before = n8n.output.length;
 	// n8n 1.123 answers the request with the message, and n8n 2 logs it.
-	const answer = await scene.publish(chain(trigger({}, NEW))).catch((error) => error.message);
-	const fix = /About is empty\. Say what the messages should be about/;
+	const answer = await scene
+		.publish(chain(trigger({ about: 'a', options: { lookBack: 'soon' } }, NEW)))
+		.catch((error) => error.message);
+	const fix = /Look Back "soon" is not a length of time .*\. Give a whole number/;
 	expect(await until(() => fix.test(answer + n8n.output.slice(before)), SLOW)).toBe(true);
 });
 

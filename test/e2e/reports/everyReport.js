@@ -26,25 +26,34 @@ function startAll(n8n, cases, signal) {
 	return Object.fromEntries(Object.entries(cases).map(([name, story]) => [name, outcome(story)]));
 }
 
-/** Declares a test for each kind of report, in the n8n of `scene`. */
+const chosen = (cases) =>
+	Object.fromEntries(
+		Object.entries(cases).filter(([name]) => name.match(process.env.SEMANTIK_REPORT)),
+	);
+
+/**
+ * Declares a test for each kind of report, in the n8n of `scene`. The first cases take minutes of
+ * waiting, so they run beside the tests that the file has before this call. Those must leave n8n running.
+ */
 function followEveryReport(scene) {
-	describe.each([
-		['while n8n runs', WHILE_RUNNING],
-		['over a kill', OVER_A_KILL, 'SIGKILL'],
-		['over a clean stop', OVER_A_STOP, 'SIGTERM'],
-	])('doing what a report says runs each message once, %s', (_, cases, signal) => {
-		const chosen = Object.entries(cases).filter(([name]) =>
-			name.match(process.env.SEMANTIK_REPORT),
-		);
-		if (chosen.length === 0) return;
+	const groups = [
+		['while n8n runs', chosen(WHILE_RUNNING)],
+		['over a kill', chosen(OVER_A_KILL), 'SIGKILL'],
+		['over a clean stop', chosen(OVER_A_STOP), 'SIGTERM'],
+	];
+	for (const [when, cases, signal] of groups) {
+		if (Object.keys(cases).length === 0) continue;
 		let outcomes;
-		beforeAll(() => void (outcomes = startAll(scene.n8n, Object.fromEntries(chosen), signal)));
-		afterAll(() => Promise.all(Object.values(outcomes)));
-		test.each(chosen.map(([name]) => name))('%s', async (name) => {
-			const error = await outcomes[name];
-			if (error) throw error;
+		const start = () => void (outcomes = startAll(scene.n8n, cases, signal));
+		if (!signal) beforeAll(start);
+		describe(`doing what a report says runs each message once, ${when}`, () => {
+			if (signal) beforeAll(start);
+			test.each(Object.keys(cases))('%s', async (name) => {
+				const error = await outcomes[name];
+				if (error) throw error;
+			});
 		});
-	});
+	}
 }
 
 module.exports = { followEveryReport };

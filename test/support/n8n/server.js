@@ -100,7 +100,13 @@ class N8n extends EditorApi {
 		const prefix = await copy(path.resolve(this.release.node, '../..'), 'node');
 		const [node, bin] = [`${prefix}/bin/node`, this.release.bin.replace(this.release.dir, dir)];
 		this.release = { ...this.release, node, bin };
-		Object.assign(this.env, { HOME: this.folder, PATH: `${prefix}/bin:/usr/bin:/bin` });
+		// conda-forge's Node would look for its OpenSSL settings where it was installed.
+		const env = {
+			HOME: this.folder,
+			PATH: `${prefix}/bin:/usr/bin:/bin`,
+			OPENSSL_CONF: '/dev/null',
+		};
+		Object.assign(this.env, env);
 		this.user = NOT_ROOT;
 	}
 
