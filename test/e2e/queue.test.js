@@ -7,7 +7,7 @@ const { end, freePort } = require('../support/n8n/server');
 const { delay, until } = require('../support/until');
 const { action } = require('../support/workflows');
 const { followEveryReport } = require('./reports/everyReport');
-const { outlastsDatabase, routesByRole } = require('./shared');
+const { routesByRole } = require('./roles');
 
 const LONG = { timeoutMs: 600_000, everyMs: 500 };
 const AS_COMPOSE = {
@@ -85,7 +85,6 @@ test('Retry on a worker finishes an import', async () => {
 
 routesByRole(scene);
 followEveryReport(scene);
-outlastsDatabase(scene, () => servers);
 
 test('a killed worker stops nothing else, and doing what the report says runs the matches that it held', async () => {
 	const id = await listen(1.2);

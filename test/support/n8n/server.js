@@ -73,6 +73,8 @@ class N8n extends EditorApi {
 			...n8n.release.env,
 			N8N_USER_FOLDER: n8n.folder,
 			N8N_PORT: port,
+			// Node 22 and later start n8n sooner with this.
+			NODE_COMPILE_CACHE: path.join(n8n.release.dir, '.compiled'),
 			...env,
 		};
 		try {

@@ -1,12 +1,9 @@
 // What versions 1.1 and 1.2 of the trigger add, in real n8n.
-const { SLOW } = require('../support/n8n/editorApi');
-const { useN8n } = require('../support/n8n/scene');
-const { delay, until } = require('../support/until');
-const { action, chain, DONE, outputOf, trigger } = require('../support/workflows');
-const { followEveryReport } = require('./reports/everyReport');
-const { routesByRole } = require('./shared');
+const { SLOW } = require('../../support/n8n/editorApi');
+const { delay, until } = require('../../support/until');
+const { action, chain, DONE, outputOf, trigger } = require('../../support/workflows');
 
-const scene = useN8n();
+const scene = require('./scene');
 const NEW = { typeVersion: 1.1 };
 const NEWEST = { typeVersion: 1.2 };
 const create = (parameters) =>
@@ -129,6 +126,3 @@ test.each([1, 1.1])(
 		expect([(await scene.ran(id, 0)).sort(), await scene.reports(id, 0)]).toEqual([ids, []]);
 	},
 );
-
-routesByRole(scene);
-followEveryReport(scene);

@@ -1,10 +1,9 @@
-const { TARGET } = require('../standin');
-const { failedImport } = require('../support/n8n/failedImport');
-const { useN8n } = require('../support/n8n/scene');
-const { delay, until } = require('../support/until');
-const { action, chain, DONE, itemsOf, MANUAL, node, outputOf } = require('../support/workflows');
+const { TARGET } = require('../../standin');
+const { failedImport } = require('../../support/n8n/failedImport');
+const { delay, until } = require('../../support/until');
+const { action, chain, DONE, itemsOf, MANUAL, node, outputOf } = require('../../support/workflows');
 
-const scene = useN8n();
+const scene = require('./scene');
 
 test('a publish whose first reply was lost is stored once', async () => {
 	scene.standin.loseReply('publish');

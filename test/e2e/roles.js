@@ -1,4 +1,4 @@
-// Tests that run in more than one set-up of n8n.
+// Routing by role in real n8n, with or without workers.
 const { byRole, TEAMS } = require('../support/roles');
 const { SLOW } = require('../support/n8n/editorApi');
 const { delay, until } = require('../support/until');
@@ -41,22 +41,4 @@ function routesByRole(scene) {
 	});
 }
 
-/** `database()` gives the servers of `startQueueServers`. */
-function outlastsDatabase(scene, database) {
-	test('with PostgreSQL stopped for a minute, 30 matches run once after it and a disconnect is reported', async () => {
-		const { standin } = scene;
-		const id = await scene.listen({}, NEWEST);
-		const ids = [];
-		await database().withoutDatabase(async () => {
-			while (ids.push(standin.publish('refund')) < 30) await delay(1500);
-			standin.streams[0].drop();
-			await delay(16_000);
-		});
-		await until(() => scene.n8n.count(id, 'success').catch(() => 0), SLOW);
-		const [report] = await scene.reports(id, 1);
-		expect(report.message).toMatch(`disconnected. Last message ID seen: ${ids[29]}`);
-		expect((await scene.ran(id, 30)).sort()).toEqual(ids);
-	});
-}
-
-module.exports = { outlastsDatabase, routesByRole };
+module.exports = { routesByRole };

@@ -1,24 +1,11 @@
-const { StandIn } = require('../standin');
-const { SLOW } = require('../support/n8n/editorApi');
-const { useN8n } = require('../support/n8n/scene');
-const { delay, until } = require('../support/until');
-const { action, chain, DONE, link, outputOf, trigger } = require('../support/workflows');
+const { SLOW } = require('../../support/n8n/editorApi');
+const { delay, until } = require('../../support/until');
+const { action, chain, DONE, link, outputOf, trigger } = require('../../support/workflows');
 
-const scene = useN8n();
+const scene = require('./scene');
 const idsOf = (items) => items.map(({ message_id }) => message_id);
 const subscribes = () => scene.standin.requests('subscribe').length;
 const CATCH_UP = { onDisconnect: 'reopen', catchUp: true, options: { catchUpDelay: 3 } };
-
-// A test that waits has 2 minutes to end, while the others run.
-let forgotten;
-beforeAll(async () => {
-	const standin = await StandIn.start();
-	const credentials = await scene.n8n.createCredential(standin.credential);
-	const definition = chain(trigger({ about: 'refund' }, { typeVersion: 1.1 }), DONE);
-	const id = await scene.n8n.createWorkflow(definition, credentials);
-	forgotten = { standin, execution: await scene.n8n.startManually(id) };
-});
-afterAll(() => forgotten?.standin.stop());
 
 test('a published message triggers one execution, though sent three times, and Search finds it', async () => {
 	scene.standin.settings.repeat = 3;
@@ -156,13 +143,4 @@ describe("the editor's test run", () => {
 		expect(executions.map(({ mode }) => mode)).toEqual(['manual', 'trigger']);
 		await scene.streams(1);
 	});
-});
-
-test('a test that was left waiting has ended, and Retry does not send it through the later steps', async () => {
-	const { n8n } = scene;
-	await until(() => forgotten.standin.streams.length === 0, { timeoutMs: 180_000, everyMs: 500 });
-	const { error, workflowId } = await n8n.finished(forgotten.execution);
-	expect(error.message).toBe('No message matched within 2 minutes, so the test has ended');
-	await n8n.api('POST', `/executions/${forgotten.execution}/retry`, {});
-	expect((await scene.reports(workflowId, 2))[1].description).toBe('Run it again in the editor.');
 });

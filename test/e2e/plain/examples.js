@@ -1,11 +1,10 @@
-const { example, startNeighbours } = require('../support/examples');
-const { FEEDS, LINK, LONG_LINK } = require('../support/feeds');
-const { SLOW } = require('../support/n8n/editorApi');
-const { useN8n } = require('../support/n8n/scene');
-const { until } = require('../support/until');
-const { action, outputOf } = require('../support/workflows');
+const { example, startNeighbours } = require('../../support/examples');
+const { FEEDS, LINK, LONG_LINK } = require('../../support/feeds');
+const { SLOW } = require('../../support/n8n/editorApi');
+const { until } = require('../../support/until');
+const { action, outputOf } = require('../../support/workflows');
 
-const scene = useN8n();
+const scene = require('./scene');
 let neighbours;
 beforeEach(async () => (neighbours = await startNeighbours()));
 afterEach(() => neighbours.stop());
