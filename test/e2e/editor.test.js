@@ -156,6 +156,7 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	await until(() => chat.posts.length === 3, SLOW);
 	chat.stop();
 	expect([chat.posts[2], standin.streams.length]).toEqual(['A refund that came meanwhile', 1]);
+	standin.streams[0].drop();
 });
 
 test('outputs appear and are renamed as roles are typed, and the test fills them', async () => {

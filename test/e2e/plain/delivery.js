@@ -113,8 +113,8 @@ test('reopen: an outage is one report, and Catch Up runs what was published duri
 	expect(await scene.items(handler, 1)).toHaveLength(1);
 
 	standin.revokeKey();
-	const reports = await n8n.executions(id, 'error', 2);
-	expect(reports[1].error.message).toMatch(/has stopped listening\. .* could not be opened/);
+	const reports = await n8n.executions(id, 'error', 3);
+	expect(reports[2].error.message).toMatch(/has stopped listening\. .* could not be opened/);
 });
 
 describe("the editor's test run", () => {

@@ -100,15 +100,15 @@ class N8n extends EditorApi {
 		};
 		const dir = await copy(this.release.dir, 'n8n');
 		const prefix = await copy(path.resolve(this.release.node, '../..'), 'node');
-		const [node, bin] = [`${prefix}/bin/node`, this.release.bin.replace(this.release.dir, dir)];
-		this.release = { ...this.release, node, bin };
 		// conda-forge's Node would look for its OpenSSL settings where it was installed.
-		const env = {
-			HOME: this.folder,
-			PATH: `${prefix}/bin:/usr/bin:/bin`,
-			OPENSSL_CONF: '/dev/null',
-		};
-		Object.assign(this.env, env);
+		const node = path.join(
+			fs.mkdirSync(path.join(this.folder, 'bin'), { recursive: true }),
+			'node',
+		);
+		const script = `#!/bin/sh\nOPENSSL_CONF=/dev/null exec "${prefix}/bin/node" "$@"\n`;
+		fs.writeFileSync(node, script, { mode: 0o755 });
+		this.release = { ...this.release, node, bin: this.release.bin.replace(this.release.dir, dir) };
+		Object.assign(this.env, { HOME: this.folder, PATH: `${path.dirname(node)}:/usr/bin:/bin` });
 		this.user = NOT_ROOT;
 	}
 

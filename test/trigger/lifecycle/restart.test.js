@@ -255,6 +255,22 @@ test.each([-120_000, 120_000, -3_600_000])(
 	},
 );
 
+test('nor does a step when the reply that sets the time is slow', async () => {
+	const first = await scene.listen(CATCH_UP);
+	const during = (scene.standin.streams[0].stall(), publish(1));
+	await scene.endProcess({ skewMs: 120_000 });
+	await scene.clock.skip(200_000);
+	scene.standin.intercept('subscribe', (_, serve) => {
+		void scene.clock.skip(2500).then(serve);
+	});
+	const second = await scene.startAgain(first);
+	await scene.clock.skipUntil(
+		() => second.logged.some((line) => line.includes('searched a gap')),
+		1000,
+	);
+	expect([second.ran, second.reports]).toEqual([during, []]);
+});
+
 test("durations do not follow the machine's clock", () => {
 	const before = systemClock.now();
 	jest.spyOn(Date, 'now').mockReturnValue(0);

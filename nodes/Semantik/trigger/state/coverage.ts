@@ -98,9 +98,10 @@ export class Coverage {
 		}
 	}
 
-	/** The gaps so far were timed by another clock, which may differ by a second, so none can be exact. */
-	loosen(): void {
-		for (const gap of this.gaps) gap.exact = false;
+	/** The gaps so far were timed by another clock, which may be `ms` ahead, so none can be exact. */
+	loosen(ms: number): void {
+		for (const gap of this.gaps)
+			if (gap.exact) Object.assign(gap, { exact: false, from: gap.from - ms });
 	}
 
 	heard(now: number): void {

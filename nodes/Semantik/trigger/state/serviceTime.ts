@@ -1,7 +1,7 @@
 import type { Clock } from '../../api/clock';
 
 /** A `Date` header drops the milliseconds. */
-const HEADER_STEP_MS = 1000;
+export const HEADER_STEP_MS = 1000;
 /** Two clocks that are this close agree. */
 const AGREE_MS = 3000;
 
