@@ -12,14 +12,15 @@ function startAll(n8n, cases, signal) {
 	const restartIfAllAsk = () => whileDown.length > 0 && whileDown.length >= going && restartNow();
 	const restart = (work) => (whileDown.push(work), restartIfAllAsk(), restarted);
 	async function run(story) {
-		const me = await OnCall.begin(n8n, restart);
+		let me;
 		try {
+			me = await OnCall.begin(n8n, restart);
 			await story(me);
 			await me.check();
 		} finally {
 			going--;
 			restartIfAllAsk();
-			await me.end();
+			await me?.end();
 		}
 	}
 	const outcome = (story) => run(story).catch((error) => error);

@@ -9,7 +9,8 @@ const RELEASES = {
 		version: '1.123.81',
 		node: 20,
 		// Its default expression engine needs isolated-vm, which has no build for Node 20.
-		env: { N8N_EXPRESSION_ENGINE: 'legacy' },
+		// Without a pool, its SQLite fails when two workflows are saved at once.
+		env: { N8N_EXPRESSION_ENGINE: 'legacy', DB_SQLITE_POOL_SIZE: 3 },
 		// It names its spreadsheet library by a URL outside the registry. No test reads a spreadsheet.
 		overrides: { xlsx: '0.18.5' },
 	},
