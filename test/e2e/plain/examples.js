@@ -58,6 +58,7 @@ test('import-sheet-once stores a sheet once however it is saved, and refuses an 
 	for (const text of [
 		'\uFEFFid,text\r\n1,a\r\n2,b',
 		'ID,Text \n1,a\n2,b\n',
+		'id,text\r\n1,"a"\n  \n2,b\r\n',
 		'id;text\n1;a\n;\n 2;b\n1;a',
 	])
 		expect(await importFile(text)).toEqual([undefined, 2]);
