@@ -7,7 +7,7 @@ const { tempDir } = require('../support/n8n/package');
 const { N8n } = require('../support/n8n/server');
 const { startService } = require('./service');
 
-const IN_ENGINE = ['reading', 'billing', 'recovering', 'sharing'];
+const IN_ENGINE = ['billing', 'recovering', 'reading', 'sharing'];
 const PARTS = [...IN_ENGINE, 'publishing', 'executions', 'bursts'];
 
 const shown = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });

@@ -167,7 +167,8 @@ async function tell(seed, parameters, settings, events, floods = false) {
 
 const twice = (ids) => ids.filter((id, index) => ids.indexOf(id) !== index);
 
-test.each(SEEDS)(
+// In 25 and 35, Retry comes after a kill and a step of the clock; in 35 the journal is stale too.
+test.each([...new Set([...SEEDS, 25, 35])])(
 	'each message ran once or is in a report, and Retry on every report runs the rest (seed %d)',
 	async (seed) => {
 		const typeVersion = [1, 1.1, 1.2][seed % 3];

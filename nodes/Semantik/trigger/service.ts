@@ -164,14 +164,14 @@ export class Service {
 			limit,
 			include_vector: vectors || undefined,
 		});
+		const keyId = this.connection.account.auth.id;
 		const { results, truncated } = await this.client()
 			.search(request, policy)
 			.catch(async (error: unknown) => {
 				if (factsOf(error).code !== 'unauthorized') throw error;
 				// The key may have been replaced while the stream was open. Its target waits for the next.
-				const refused = this.connection.account.auth.id;
 				this.connection = await this.settings.readConnection();
-				if (this.connection.account.auth.id === refused) throw error;
+				if (this.connection.account.auth.id === keyId) throw error;
 				return await this.client().search(request, policy);
 			});
 		const room = truncated ? 0 : Math.max(0, limit - results.length);

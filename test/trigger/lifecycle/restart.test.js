@@ -277,6 +277,23 @@ test("durations do not follow the machine's clock", () => {
 	expect(systemClock.now()).toBeGreaterThanOrEqual(before);
 });
 
+test('a search that left with the old key is made again, though a reopen has read the new one meanwhile', async () => {
+	const { standin } = scene;
+	const { credential } = standin;
+	const parameters = { onDisconnect: 'recover' };
+	const trigger = await scene.listen(parameters, { credential, typeVersion: 1.2 });
+	let answer;
+	standin.intercept('search', (_, serve) => (answer = serve));
+	const ids = publish(1);
+	await scene.clock.skipUntil(() => answer);
+	credential.apiKey = standin.access.addApiKey();
+	standin.revokeKey();
+	await scene.clock.skipUntil(() => stream()?.id === 'sub_2');
+	answer();
+	await scene.clock.skipUntil(() => trigger.ran.length + trigger.reports.length);
+	expect([trigger.ran, trigger.messages]).toEqual([ids, []]);
+});
+
 test('each reopen, and a search that is refused, read the credential again', async () => {
 	const { standin } = scene;
 	const { credential } = standin;

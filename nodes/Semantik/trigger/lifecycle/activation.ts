@@ -9,7 +9,6 @@ import type { Reporter } from '../reports/reporter';
 import { Service } from '../service';
 import type { Settings } from '../settings';
 import type { Report } from '../state/entries';
-import { HEADER_STEP_MS } from '../state/serviceTime';
 import type { TriggerState } from '../state/triggerState';
 import { Subscription } from '../subscription';
 import { decideFor, join, lookBackId, lookBackOnce } from './join';
@@ -117,7 +116,7 @@ export class Activation {
 		const stepMs = time.setBy(date, setupMs);
 		// The times so far are wrong if they were this machine's guess, or if the clock now has to go back.
 		if (wasSet ? stepMs < 0 : this.joined?.goesOn === false) state.coverage.shift(stepMs);
-		else if (!wasSet && stepMs !== 0) state.coverage.loosen(HEADER_STEP_MS + setupMs);
+		if (!wasSet) state.correctStart(stepMs);
 		const now = time.now();
 		const first = !this.joined;
 		// On a later stream, the credential may have brought another target.

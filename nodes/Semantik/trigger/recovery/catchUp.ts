@@ -171,7 +171,9 @@ export class CatchUp {
 		const isLate = this.ageOf(gap) >= settings.indexLagMs;
 		// What is forgotten would run again.
 		const forgotten = state.seen.forgottenUntil > gap.from;
-		const span = forgotten ? { from: state.seen.forgottenUntil + 2 * ON_ITS_WAY_MS.usual } : gap;
+		const span = forgotten
+			? { from: state.seen.forgottenUntil + state.time.mayLagMs + 2 * ON_ITS_WAY_MS.usual }
+			: gap;
 		const { page, sentAt } = await this.fetch(span);
 		if (signal.aborted || !state.coverage.gaps.includes(gap)) return undefined;
 
@@ -207,7 +209,7 @@ export class CatchUp {
 		const { service, settings, state, clock, signal } = this.options;
 		const { time } = state;
 		const { from, exact } = span;
-		const start = from - (exact ? this.onItsWayMs : ON_ITS_WAY_MS.usual);
+		const start = from - time.mayLagMs - (exact ? this.onItsWayMs : ON_ITS_WAY_MS.usual);
 		// WINDOW counts whole seconds, so an exact one has to leave at the right moment, and rounds to the nearest.
 		if (exact) await sleep(clock, 1000 - ((time.now() - start) % 1000), signal);
 		let [sentAt, seconds] = [0, 0];
@@ -222,7 +224,7 @@ export class CatchUp {
 		const latestStart = time.now() - seconds * 1000;
 		if (!exact || latestStart <= from) return { page, sentAt };
 		// It took so long that its window may have begun too late.
-		this.onItsWayMs = 1.5 * (latestStart - start);
+		this.onItsWayMs = 1.5 * (latestStart - start - time.mayLagMs);
 		return await this.fetch(span);
 	}
 }

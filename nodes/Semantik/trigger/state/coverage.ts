@@ -98,12 +98,6 @@ export class Coverage {
 		}
 	}
 
-	/** The gaps so far were timed by another clock, which may be `ms` ahead, so none can be exact. */
-	loosen(ms: number): void {
-		for (const gap of this.gaps)
-			if (gap.exact) Object.assign(gap, { exact: false, from: gap.from - ms });
-	}
-
 	heard(now: number): void {
 		this.lastByte = this.aliveAt = now;
 	}

@@ -60,7 +60,7 @@ export async function restore(
 	const sameProcess = head.start >= (marker?.start ?? 0);
 	const state = sameProcess ? written : from([]);
 	state.owe([...state.waiting.values()], 'cut');
-	state.forgetUntil(state.time.now());
+	state.forgetUntilNow();
 	const gaps = sameProcess ? coverage.gaps.filter((gap) => !isAskedFor(gap)) : [];
 	const unknownSince = gaps.length > 0 ? Math.min(...gaps.map(({ from }) => from)) : marker?.at;
 	state.change({ life: 'new', lookedBack: marker?.lookedBack ?? head.lookedBack }, new Coverage());

@@ -1,7 +1,7 @@
 import type { Clock } from '../../api/clock';
 
 /** A `Date` header drops the milliseconds. */
-export const HEADER_STEP_MS = 1000;
+const HEADER_STEP_MS = 1000;
 /** Two clocks that are this close agree. */
 const AGREE_MS = 3000;
 
@@ -12,6 +12,8 @@ const AGREE_MS = 3000;
  */
 export class ServiceTime {
 	isSet = false;
+	/** How far it may be behind since its last step. A time from another process need not share that error. */
+	mayLagMs = 0;
 	private offsetMs = 0;
 	/** The step that the last reply asked for, if it was not believed. */
 	private doubtedMs = NaN;
@@ -38,6 +40,7 @@ export class ServiceTime {
 		this.doubtedMs = believed ? NaN : stepMs;
 		if (!believed) return 0;
 		this.offsetMs += stepMs;
+		if (stepMs !== 0) this.mayLagMs = HEADER_STEP_MS + ageMs;
 		return stepMs;
 	}
 }

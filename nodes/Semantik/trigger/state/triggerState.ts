@@ -55,6 +55,7 @@ export class TriggerState {
 	private latestId?: string;
 	private unwritten: Entry[] = [];
 	private headWrittenAt = 0;
+	private forgotAtStart = false;
 
 	/** A test run has no owner and no journal. */
 	constructor(
@@ -135,9 +136,15 @@ export class TriggerState {
 		this.save();
 	}
 
-	/** Nothing is known of what ran before `time`, so no search may reach back past it. */
-	forgetUntil(time: number): void {
-		this.seen.forgottenUntil = time;
+	/** Nothing is known of what ran before now, so no search may reach back past it. */
+	forgetUntilNow(): void {
+		this.seen.forgottenUntil = this.time.now();
+		this.forgotAtStart = true;
+	}
+
+	/** The service's time turns out to be `ms` after this machine's, by which the process started. */
+	correctStart(ms: number): void {
+		if (this.forgotAtStart) this.seen.forgottenUntil += ms;
 	}
 
 	// The way of a match.
