@@ -84,7 +84,7 @@ test('a publish that fails says the fix', async () => {
 	const answer = await scene
 		.publish(chain(trigger({ about: 'a', options: { lookBack: 'soon' } }, NEW)))
 		.catch((error) => error.message);
-	const fix = /Look Back "soon" is not a length of time .*\. Give a whole number/;
+	const fix = /Look Back \\?"soon\\?" is not a length of time .*\. Give a whole number/;
 	expect(await until(() => fix.test(answer + n8n.output.slice(before)), SLOW)).toBe(true);
 });
 

@@ -75,8 +75,7 @@ class OnCall {
 	}
 
 	/** Waits for the new stream, unless none is expected. */
-	async publishWorkflow({ opens = true } = {}) {
-		const last = this.stream;
+	async publishWorkflow({ opens = true, last = this.stream } = {}) {
 		await this.n8n.publish(this.id);
 		if (opens) await this.until(() => this.stream && this.stream !== last);
 	}
@@ -89,8 +88,10 @@ class OnCall {
 	}
 
 	async edit(change, options) {
+		// In n8n 1 it is the save that opens the new stream.
+		const last = this.stream;
 		await this.n8n.editWorkflow(this.id, ({ nodes }) => change(nodes[0].parameters));
-		await this.publishWorkflow(options);
+		await this.publishWorkflow({ ...options, last });
 	}
 
 	/** Publishes messages that are due to run. */

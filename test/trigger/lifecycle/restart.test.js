@@ -271,6 +271,18 @@ test('nor does a step when the reply that sets the time is slow', async () => {
 	expect([second.ran, second.reports]).toEqual([during, []]);
 });
 
+test('nor when that reply sets the time almost a second late, and the search is slow', async () => {
+	const { clock, standin } = scene;
+	const first = await scene.listen(CATCH_UP);
+	const during = (standin.streams[0].stall(), publish(1));
+	await scene.endProcess({ skewMs: 120_000 });
+	await clock.skip(200_000 + 700 - (clock.now() % 1000));
+	standin.intercept('search', (_, serve) => void clock.skip(1000).then(serve));
+	const second = await scene.startAgain(first);
+	await until(() => second.ran.length > 0);
+	expect(second.ran).toEqual(during);
+});
+
 test("durations do not follow the machine's clock", () => {
 	const before = systemClock.now();
 	jest.spyOn(Date, 'now').mockReturnValue(0);

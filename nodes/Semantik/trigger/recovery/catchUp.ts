@@ -208,8 +208,9 @@ export class CatchUp {
 	): Promise<{ page: RecentPage; sentAt: number }> {
 		const { service, settings, state, clock, signal } = this.options;
 		const { time } = state;
-		const { from, exact } = span;
-		const start = from - time.mayLagMs - (exact ? this.onItsWayMs : ON_ITS_WAY_MS.usual);
+		const { exact } = span;
+		const from = span.from - time.mayLagMs;
+		const start = from - (exact ? this.onItsWayMs : ON_ITS_WAY_MS.usual);
 		// WINDOW counts whole seconds, so an exact one has to leave at the right moment, and rounds to the nearest.
 		if (exact) await sleep(clock, 1000 - ((time.now() - start) % 1000), signal);
 		let [sentAt, seconds] = [0, 0];
@@ -224,7 +225,7 @@ export class CatchUp {
 		const latestStart = time.now() - seconds * 1000;
 		if (!exact || latestStart <= from) return { page, sentAt };
 		// It took so long that its window may have begun too late.
-		this.onItsWayMs = 1.5 * (latestStart - start - time.mayLagMs);
+		this.onItsWayMs = 1.5 * (latestStart - start);
 		return await this.fetch(span);
 	}
 }
