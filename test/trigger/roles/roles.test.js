@@ -153,6 +153,15 @@ test.each([
 	expect(scene.standin.log).toEqual([]);
 });
 
+test('Close Call Margin takes no expression, since the outputs depend on it', async () => {
+	publish('invoice parcel');
+	const { error } = await runTest(byRole([BILLING, DELIVERY], { closeCall: '={{ 0.05 }}' }));
+	expect(error).toMatchObject({
+		message: 'Close Call Margin is "{{ 0.05 }}"',
+		description: expect.stringMatching(/number/),
+	});
+});
+
 test('a test gives some stored messages to each output, and takes nothing from the published workflow', async () => {
 	const parameters = byRole([BILLING, DELIVERY], { closeCall: 0.05 });
 	const trigger = await listen(parameters);

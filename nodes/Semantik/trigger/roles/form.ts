@@ -91,6 +91,7 @@ export const CLOSE_CALL = optionalNumber(
 		displayName: 'Close Call Margin',
 		name: 'closeCall',
 		type: 'number',
+		noDataExpression: true,
 		typeOptions: { minValue: 0, maxValue: 1, numberPrecision: 3 },
 		default: 0.05,
 		description:
