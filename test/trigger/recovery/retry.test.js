@@ -65,6 +65,31 @@ test('Retry after the trigger has recovered by itself runs nothing, also after a
 	expect([ranBy(trigger, second), second.reports]).toEqual([ids, []]);
 });
 
+test.each([
+	['stayed unpublished', {}, 3_700_000],
+	['listened to another query', { about: 'parcel', options: { group: 'a' } }, 0],
+])('Retry runs what was missed before the workflow %s', async (_, meanwhile, unpublishedMs) => {
+	const options = { typeVersion: 1.2 };
+	const { trigger, report, ids } = await stoppedAtNight({}, options);
+	await trigger.close();
+	await scene.clock.skip(unpublishedMs);
+	ids.push(...publish(2));
+	await (await listen(meanwhile, { ...options, like: trigger })).close();
+	const again = await listen({}, { ...options, like: trigger });
+	expect((await retry(again, report, trigger)).error).toBeUndefined();
+	await pass();
+	expect(ranBy(trigger, again)).toEqual(ids);
+});
+
+test('and what was missed before Catch Up was turned on', async () => {
+	const { trigger, report, ids } = await stoppedAtNight({});
+	await trigger.close();
+	const again = await listen({ onDisconnect: 'reopen', catchUp: true }, { like: trigger });
+	await retry(again, report, trigger);
+	await pass();
+	expect(ranBy(trigger, again)).toEqual(ids);
+});
+
 test('a Retry that cannot listen says why, and a later one works', async () => {
 	const { trigger, report, ids } = await stoppedAtNight({ options: { batchSize: 100 } });
 	scene.standin.fail('subscribe', 'not_billable');

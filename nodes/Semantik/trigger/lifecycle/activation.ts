@@ -143,6 +143,7 @@ export class Activation {
 		state.mark(
 			this.before.splice(0).filter((id) => state.standing(id) === 'new'),
 			'before',
+			since,
 		);
 		if (!settings.skipOwn) return forgetOwnMessages(state.owner);
 		hearOwnMessages(state.owner, {

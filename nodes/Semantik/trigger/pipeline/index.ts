@@ -58,7 +58,9 @@ export class Pipeline {
 		const { message_id: id } = result;
 		if (!id || state.waiting.has(id) || state.running.has(id)) return false;
 		const [standing, debt] = [state.standing(id), state.owed.get(id)?.why];
-		const notRun = standing === 'leftOut' || debt === 'notRun';
+		// A start that began afresh has marked as `before` also what an earlier one missed.
+		const missed = standing === 'before' && state.seen.readAt(id)! > from;
+		const notRun = standing === 'leftOut' || debt === 'notRun' || missed;
 		// In queue mode Look Back does the work of Retry, as the reports there say.
 		const lookedFor = notRun || standing === 'before' || (!!debt && inQueueMode());
 		if (!(this.isNew(id) || (cause === 'retry' && notRun) || (cause === 'lookBack' && lookedFor)))

@@ -171,8 +171,8 @@ export class TriggerState {
 		this.writeSoon({ read: bare(match), at });
 	}
 
-	mark(ids: string[], mark: Mark): void {
-		if (ids.length > 0) this.record({ seen: ids, at: this.time.now(), mark });
+	mark(ids: string[], mark: Mark, at = this.time.now()): void {
+		if (ids.length > 0) this.record({ seen: ids, at, mark });
 	}
 
 	/** Written before this returns: from here on the ids never run again by themselves. */
