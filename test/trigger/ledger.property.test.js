@@ -233,3 +233,37 @@ test.each(SEEDS.slice(0, SEEDS.length / 3))(
 		]);
 	},
 );
+
+/** Each has the next start begin afresh, with a gap that Catch Up is not done with. */
+const AFRESH = {
+	async pause(story) {
+		await HARMLESS.outage(story);
+		await story.listening();
+		await scene.skipping(story.life.close());
+		await scene.clock.skip(65_000);
+		await story.start('activate');
+	},
+	async otherGroup(story) {
+		const { options } = story.parameters;
+		await HARMLESS.outage(story);
+		for (const group of ['other', undefined]) {
+			await scene.skipping(story.life.close());
+			story.parameters = { ...story.parameters, options: { ...options, group } };
+			await story.start('update');
+			await story.listening();
+		}
+	},
+};
+
+test.each(SEEDS.slice(0, SEEDS.length / 3))(
+	'after fresh starts, Retry on every report leaves each message run once (seed %d)',
+	async (seed) => {
+		const { traffic, lateIndex, restart } = HARMLESS;
+		const events = { traffic, lateIndex, restart, slow: HARMFUL.slowWorkflow, ...AFRESH };
+		const story = await tell(seed, { onDisconnect: 'recover' }, { typeVersion: 1.2 }, events);
+		for (const life of story.lives)
+			for (const error of life.reports) await scene.skipping(story.life.retry(error, life), 500);
+		await story.idle();
+		expect(story.all('ran').sort()).toEqual(story.published.map(({ id }) => id));
+	},
+);

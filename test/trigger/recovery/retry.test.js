@@ -90,6 +90,24 @@ test('and what was missed before Catch Up was turned on', async () => {
 	expect(ranBy(trigger, again)).toEqual(ids);
 });
 
+test('a gap from before the trigger had a Group is recovered once that is removed, as Retry says', async () => {
+	const options = { typeVersion: 1.2 };
+	const first = await listen({}, options);
+	stream().drop();
+	await lastReport(first);
+	const ids = publish(2);
+	await first.close();
+	const member = await listen({ options: { group: 'a' } }, { ...options, like: first });
+	const report = await lastReport(member);
+	expect(report.description).toMatch(/change that back.*Press Retry/);
+	expect((await retry(member, report)).error.description).toMatch(/remove Group, publish/);
+	await member.close();
+	const again = await listen({}, { ...options, like: first });
+	await retry(again, report, member);
+	await pass();
+	expect(ranBy(first, member, again)).toEqual(ids);
+});
+
 test('a Retry that cannot listen says why, and a later one works', async () => {
 	const { trigger, report, ids } = await stoppedAtNight({ options: { batchSize: 100 } });
 	scene.standin.fail('subscribe', 'not_billable');

@@ -67,7 +67,9 @@ export function join(joining: Joining, since: number): Decision {
 
 	if (!decision.goesOn) {
 		if (head.life !== 'open') giveUpWaiting(joining);
-		if (givenUp.length > 0) reporter.send(words.gapGivenUp(givenUp), givenUp);
+		// Only a trigger without a Group has Catch Up.
+		if (givenUp.length > 0)
+			reporter.send({ ...words.gapGivenUp(givenUp), ungrouped: head.catchUp }, givenUp);
 		// A Look Back that had not ended is made again.
 		const unfinished = coverage.gaps.some(({ cause }) => cause === 'lookBack');
 		state.change({ ...now, ...(unfinished && { lookedBack: undefined }) }, Coverage.from(since));

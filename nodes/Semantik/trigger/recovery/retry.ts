@@ -10,6 +10,9 @@ import type { Recovery } from '../state/entries';
 /** The Retry waits this long, at most, for its matches to get their text. The rest run without it waiting. */
 const LONGEST_WAIT_MS = 45_000;
 
+const IN_GROUP =
+	'A trigger with a Group cannot search a time. If it had none then, remove Group, publish the workflow and press Retry again.';
+
 export interface Recovered {
 	/** For the Retry's own execution: one batch at most. The trigger runs the others. */
 	items: IDataObject[];
@@ -61,6 +64,7 @@ export async function recover(
 			incomplete && searchIncomplete({ gaps: [{ ...span!, cause: 'retry' }] }, incomplete);
 		const missing = sentences(
 			rest && rest.details,
+			span && !!settings.group && IN_GROUP,
 			lost.length > 0 &&
 				`${counted(lost.length)} could not be found. Message IDs: ${lost.join(', ')}`,
 		);

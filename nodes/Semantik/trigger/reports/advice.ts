@@ -44,7 +44,7 @@ export const canRetry = ({
 
 /** A search does not know which member of a group a message went to, so a member has no time searched. */
 export const forSituation = (report: Report, { inGroup }: Situation): Report =>
-	inGroup ? { ...report, span: undefined } : report;
+	inGroup && !report.ungrouped ? { ...report, span: undefined } : report;
 
 function whatToDo({ loss, listen, span, ids, idsFrom }: Report, situation: Situation): string {
 	const { status, version, inGroup } = situation;
@@ -75,8 +75,8 @@ function whatToDo({ loss, listen, span, ids, idsFrom }: Report, situation: Situa
 	);
 }
 
-function aboutGap({ loss, span }: Report, { inGroup, status }: Situation): string {
-	if (span && inGroup)
+function aboutGap({ loss, span, ungrouped }: Report, { inGroup, status }: Situation): string {
+	if (span && inGroup && !ungrouped)
 		return 'Without a stream, its messages go to other members of its group, or to nobody if none matches.';
 	if (loss === 'notYet')
 		return `${status === 'listening' ? '' : 'Once the trigger listens, '}Catch Up searches that time, and reports it if it cannot.`;

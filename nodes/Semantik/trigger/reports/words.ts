@@ -168,8 +168,8 @@ export const gapGivenUp = (gaps: Gap[]): Report =>
 	ofGaps(
 		gaps,
 		'Semantik trigger started afresh, and gave up an earlier gap',
-		'Its query or target was changed, or its workflow stayed unpublished.',
-		'To get what an earlier query or target missed, change that back and publish the workflow first.',
+		'Its query, target or Group was changed, or its workflow stayed unpublished.',
+		'To get what was missed before a change, change that back and publish the workflow first.',
 	);
 
 const searcher = ([{ cause }]: Gap[]): string =>

@@ -49,6 +49,8 @@ export interface Report extends Recovery {
 	details: string;
 	/** The earliest time at which the messages of `ids` can have been published. */
 	idsFrom?: number;
+	/** The trigger is known to have had no Group during `span`. */
+	ungrouped?: boolean;
 }
 
 export interface Head {
