@@ -89,7 +89,7 @@ class OnCall {
 
 	async edit(change, options) {
 		// In n8n 1 it is the save that opens the new stream.
-		const last = this.stream;
+		const last = this.stream ?? null;
 		await this.n8n.editWorkflow(this.id, ({ nodes }) => change(nodes[0].parameters));
 		await this.publishWorkflow({ ...options, last });
 	}
