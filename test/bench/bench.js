@@ -7,7 +7,8 @@ const { tempDir } = require('../support/n8n/package');
 const { N8n } = require('../support/n8n/server');
 const { startService } = require('./service');
 
-const IN_ENGINE = ['billing', 'recovering', 'reading', 'sharing'];
+// `reading` weighs memory, so it comes before any part that leaves some to be freed.
+const IN_ENGINE = ['reading', 'billing', 'recovering', 'sharing'];
 const PARTS = [...IN_ENGINE, 'publishing', 'executions', 'bursts'];
 
 const shown = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });

@@ -8,6 +8,7 @@ const { atMost, inTurn } = require('./measure');
 const { scenes } = require('./scenes');
 
 const STREAM_MS = 300_000;
+const INDEX_LAG_MS = 60_000;
 const STREAMS_A_WEEK = (7 * 86_400_000) / STREAM_MS;
 
 const start = ({ standin, process }, parameters, options) =>
@@ -24,14 +25,14 @@ async function week(scene) {
 	const waitFor = (check) => until(check, { everyMs: 1 });
 	const ids = [];
 	for (let ends = 1; ends <= STREAMS_A_WEEK; ends++) {
-		const [endsAt, requests] = [clock.now() + STREAM_MS, standin.log.length];
+		const endsAt = clock.now() + STREAM_MS;
 		standin.streams[0].end();
 		ids.push(standin.publish('refund'));
 		await waitFor(() => logged('lost its stream') === ends);
 		// Time is skipped only while no request is under way.
 		await clock.skip(1500);
 		await waitFor(() => trigger.ran.length === ends);
-		await clock.skipUntil(() => standin.log.length >= requests + 3, 20_000);
+		await clock.skip(INDEX_LAG_MS + 1000);
 		await waitFor(() => logged('searched a gap in full') === ends);
 		await clock.skip(endsAt - clock.now());
 	}
