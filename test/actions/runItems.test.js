@@ -20,11 +20,8 @@ test('requests overlap up to Concurrency, on kept connections, and the output ke
 	expect(scene.standin.connections).toBeLessThanOrEqual(8);
 });
 
-test.each([
-	['={{ $json.text.trim() }}', 10],
-	['={{ $json.text }}', 0],
-	['=plain', 1],
-])('for 10 items n8n evaluates %s %d times, and no plain value', async (text, times) => {
+/** The parameters that n8n is asked to evaluate during `work`. */
+async function evaluatedIn(work) {
 	const evaluate = jest.spyOn(ExecuteContext.prototype, 'getCredentials');
 	const paths = [];
 	evaluate.mockImplementationOnce(function (type) {
@@ -32,16 +29,40 @@ test.each([
 		this.getNodeParameter = (path, item) => (paths.push(path), getNodeParameter(path, item));
 		return this.getCredentials(type);
 	});
-	const metadata = { values: [{ name: 'by', value: 'us' }] };
-	await scene.publish({ text, metadata }, { items: rows(10) });
+	await work();
 	evaluate.mockRestore();
+	return paths;
+}
+
+test.each([
+	['={{ $json.text.trim() }}', 10],
+	['={{ $json.text }}', 0],
+	['=plain', 1],
+])('for 10 items n8n evaluates %s %d times, and no plain value', async (text, times) => {
+	const metadata = { values: [{ name: 'by', value: 'us' }] };
+	const paths = await evaluatedIn(() => scene.publish({ text, metadata }, { items: rows(10) }));
 	expect(paths).toEqual(Array(times).fill('text'));
+});
+
+test('a dragged vector and a dragged number are not evaluated either', async () => {
+	const vectorOf = (id) => Array(scene.standin.credential.dimensions).fill(id + 0.5);
+	const items = [0, 1].map((id) => ({ id, text: 'row', vector: vectorOf(id) }));
+	const options = { vector: '={{ $json.vector }}', idempotencyKey: '={{ $json.id }}' };
+	expect(await evaluatedIn(() => publishRows(items, options, { typeVersion: 1.2 }))).toEqual([]);
+	const sent = scene.standin.requests('publish').map(({ body }) => body);
+	expect(
+		Object.fromEntries(sent.map((each) => [each.idempotency_key, each.items[0].vector])),
+	).toEqual({
+		0: vectorOf(0),
+		1: vectorOf(1),
+	});
 });
 
 test.each(['$json.a.b', "$json['a.b']", '$json["a"].b', '$json.a[0]', '$json.a.length'])(
 	'a dragged %s gives what n8n would have evaluated',
 	async (field) => {
-		const values = ['x', ' é\n', '={{ 1 }}', '', 5, true, null, undefined, ['x'], new Date(0)];
+		const values = ['x', ' é\n', '={{ 1 }}', '', true, null, undefined, ['x'], new Date(0)];
+		values.push(5, 0, -0.5, NaN, [], [1, 0], [1, null]);
 		const items = values.flatMap((b) => [{ a: { b }, 'a.b': 'flat' }, { a: [b] }, { a: b }]);
 		const outcome = async (text) => {
 			const { output } = await scene.publish({ text }, { items, onError: 'continueRegularOutput' });

@@ -14,6 +14,12 @@ const DRAGGED =
 
 const UNEVALUATED = /\{\{\s*\$(?:json\b|input\.|node\[|fromAI\(|now\b|today\b|\()/;
 
+/** Text, a number or a vector: what an expression would hand on unchanged. */
+const isPlain = (value: unknown): boolean =>
+	typeof value === 'string' ||
+	Number.isFinite(value) ||
+	(Array.isArray(value) && value.every(Number.isFinite));
+
 const withoutSpace = (text: string): string => text.replace(/\s+/g, '');
 
 interface Known {
@@ -27,7 +33,7 @@ interface Known {
 
 /**
  * A node's parameters by dotted path, such as `options.ack`. An evaluation costs more than a
- * request, so a plain value is taken as it is saved, and the text of a dragged field is read
+ * request, so a fixed value is taken as it is saved, and a dragged field is read
  * straight from `items`, which must be what `$json` stands for.
  */
 export class Parameters {
@@ -72,7 +78,7 @@ export class Parameters {
 		const { expression, value, steps } = this.lookUp(path);
 		if (!expression) return value;
 		const field = steps && valueAt(this.items[item]?.json, steps);
-		return typeof field === 'string' ? field : this.evaluate(path, item);
+		return isPlain(field) ? field : this.evaluate(path, item);
 	}
 
 	/** The steps to the input field that the parameter's expression names, if it does no more. */
