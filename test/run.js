@@ -24,7 +24,7 @@ function setUp() {
 		console.error('Installing dependencies');
 		step('npm', ['ci', '--include=dev']);
 	}
-	step('npm', ['run', '--silent', 'build']);
+	if (!process.env.SEMANTIK_BUILT) step('npm', ['run', '--silent', 'build']);
 }
 
 async function runJest() {

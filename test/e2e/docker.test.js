@@ -65,6 +65,9 @@ async function buildImage(image) {
 
 describe('on a volume that 0.2.0 has used, as a user who is not root', () => {
 	const image = tempDir('image');
+	let building;
+	// Built while n8n starts. The test awaits it, and fails if it did.
+	beforeAll(() => void (building = buildImage(image)).catch(() => {}));
 	const scene = useN8n(() => ({ install: installRelease('6a6a89d'), unprivileged: true }));
 	afterAll(async () => {
 		await run('chmod', ['-R', 'u+w', image]);
@@ -77,7 +80,7 @@ describe('on a volume that 0.2.0 has used, as a user who is not root', () => {
 		const id = await scene.listen(parameters, { typeVersion: 1.1 });
 		const ids = [standin.publish('refund')];
 		await scene.ran(id, 1);
-		n8n.entryPoint = await buildImage(image);
+		n8n.entryPoint = await building;
 		// What n8n 3 does by default, as far as 2.41 has a setting for it.
 		const asVersion3 = {
 			N8N_UNVERIFIED_PACKAGES_ENABLED: 'false',

@@ -57,13 +57,24 @@ test('the tarball holds what runs, and no more', async () => {
 	]);
 });
 
-describe.each([
+const ROUTES = [
 	['the tarball, as the README says', installAsReadme],
 	['the tarball, only unpacked', unpack],
 	['a git URL', (nodesDir, env) => npmInstall(nodesDir, `git+${pathToFileURL(root)}`, env)],
 	["the editor's steps", installAsEditor],
-])('installed from %s', (_, install) => {
-	const scene = useN8n(() => ({ install }));
+];
+const [[, firstInstall]] = ROUTES;
+const scene = useN8n(() => ({ install: firstInstall }));
+
+describe.each(ROUTES)('installed from %s', (_, install) => {
+	beforeAll(async () => {
+		const { n8n } = scene;
+		if (install === firstInstall) return;
+		await n8n.restart(async () => {
+			fs.rmSync(n8n.nodesDir, { recursive: true });
+			await install(n8n.nodesDir, n8n.installEnv);
+		});
+	});
 
 	test('it brings its three dependencies, and no n8n-workflow', () => {
 		const manifests = fs.readdirSync(scene.n8n.nodesDir, { recursive: true });

@@ -77,8 +77,9 @@ class N8n extends EditorApi {
 			NODE_COMPILE_CACHE: path.join(n8n.release.dir, '.compiled'),
 			...env,
 		};
+		n8n.installEnv = { ...base, NODE_ENV: undefined };
 		try {
-			await install(n8n.nodesDir, { ...base, NODE_ENV: undefined });
+			await install(n8n.nodesDir, n8n.installEnv);
 			if (unprivileged && NOT_ROOT.uid) await n8n.leaveRoot();
 			await first?.(n8n);
 			await n8n.boot();
