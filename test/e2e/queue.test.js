@@ -21,19 +21,21 @@ const SHORT_LOCKS = {
 	QUEUE_WORKER_STALLED_INTERVAL: 5000,
 };
 let servers;
-let workers;
+let firstWorker;
+let secondStarting;
 // As in examples/docker: a worker comes first, on an empty database, and the editor's tests run on workers.
 const scene = useN8n(async () => ({
 	env: { ...(servers = await startQueueServers()).env, ...AS_COMPOSE, ...SHORT_LOCKS },
 	async first(n8n) {
 		const port = await freePort();
 		const health = { QUEUE_HEALTH_CHECK_ACTIVE: 'true', QUEUE_HEALTH_CHECK_PORT: port };
-		workers = [await n8n.startWorker({ ...health, N8N_WORKER_SERVER_ADDRESS: '127.0.0.1' })];
+		firstWorker = await n8n.startWorker({ ...health, N8N_WORKER_SERVER_ADDRESS: '127.0.0.1' });
 		const ready = () => fetch(`http://127.0.0.1:${port}/healthz/readiness`).catch(() => ({}));
 		await until(async () => (await ready()).ok, LONG);
+		secondStarting = n8n.startWorker();
 	},
 }));
-beforeAll(async () => workers.push(await scene.n8n.startWorker()));
+beforeAll(() => secondStarting);
 afterAll(() => servers?.stop());
 
 /** Each execution publishes the id of its match, from a worker, into another namespace. */
@@ -94,7 +96,7 @@ test('a killed worker stops nothing else, and doing what the report says runs th
 		...LONG,
 		everyMs: 5,
 	});
-	await end(workers[0], 'SIGKILL');
+	await end(firstWorker, 'SIGKILL');
 
 	const lost = await until(async () => {
 		const failures = await scene.n8n.executions(id, 'error');
