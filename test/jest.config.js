@@ -24,7 +24,8 @@ module.exports = {
 	moduleNameMapper: { '^n8n-(core|workflow)$': '<rootDir>/support/loadOnce/n8n-$1.js' },
 	// One real n8n at a time.
 	maxWorkers: suite === 'quick' ? 3 : 1,
-	testTimeout: suite === 'quick' ? 30_000 : 900_000,
+	// Room for a machine that is several times slower.
+	testTimeout: suite === 'quick' ? 120_000 : 900_000,
 	verbose: suite !== 'quick',
 	// A test that fails half way may leave a server open.
 	forceExit: suite !== 'quick',

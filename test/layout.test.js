@@ -32,4 +32,4 @@ test('the lint refuses an import that points the wrong way, and no other', () =>
 		cwd: root,
 	});
 	expect(JSON.parse(stdout)).toEqual(cases.map(([, , refusals]) => refusals));
-}, 120_000);
+});
