@@ -121,11 +121,16 @@ test('Ctrl+C at a terminal is a clean stop: waiting matches run after it, Code n
 		0,
 	);
 	const ran = await scene.ran(id, (all) => all.includes(sent.at(-1)));
-	// The one execution that was in flight at the key may have lost its runner.
+	// The one execution that was in flight at the key may have lost its runner. It then fails, or
+	// waits until n8n gives up on it, and the next start reports its match.
 	const failed = await n8n.executions(id, 'error');
 	expect(failed.length).toBeLessThanOrEqual(1);
-	const begun = failed.flatMap(({ runData }) => outputOf(runData, 'Trigger'));
-	expect([...ran, ...begun.map(({ message_id }) => message_id)].sort()).toEqual(sent);
+	const begun = failed.flatMap(({ runData, error }) =>
+		/may have been cut/.test(error.message)
+			? idsIn(error)
+			: outputOf(runData, 'Trigger').map(({ message_id }) => message_id),
+	);
+	expect([...ran, ...begun].sort()).toEqual(sent);
 
 	scene.standin.messages.length = imported;
 	await storedOnce(await n8n.retry(first.id));
