@@ -45,7 +45,7 @@ test('killed in a burst of 300, each id runs once, and one report gives the last
 			{ typeVersion: 1.1 },
 		),
 	};
-	const sent = { refund: publish('refund', 150), parcel: publish('parcel', 150) };
+	const sent = { refund: publish('refund', 300), parcel: publish('parcel', 300) };
 	await until(async () => (await n8n.count(ids.parcel, 'success')) >= 20, SLOW);
 	await n8n.restart(undefined, 'SIGKILL');
 	for (const [topic, id] of Object.entries(ids)) {
@@ -53,12 +53,12 @@ test('killed in a burst of 300, each id runs once, and one report gives the last
 		const cut = idsIn(report);
 		expect([report.message, others]).toEqual([
 			expect.stringMatching(
-				`no stream for \\d+ s after n8n was killed or crashed. Last message ID seen: ${sent[topic].at(-1)}`,
+				`no stream for \\d+ s after n8n was killed or crashed. Last message ID seen: ${sent[topic][299]}`,
 			),
 			[],
 		]);
 		expect(cut.length).toBeLessThanOrEqual(5);
-		const ran = await scene.ran(id, (all) => new Set([...all, ...cut]).size === 150);
+		const ran = await scene.ran(id, (all) => new Set([...all, ...cut]).size === 300);
 		expect(ran).toEqual([...new Set(ran)]);
 	}
 });
