@@ -21,7 +21,9 @@ module.exports = {
 	// Tests load the compiled package, as n8n does.
 	transform: {},
 	testEnvironment: '<rootDir>/support/loadOnce/environment.js',
-	moduleNameMapper: { '^n8n-(core|workflow)$': '<rootDir>/support/loadOnce/n8n-$1.js' },
+	moduleNameMapper: { '^(n8n-core|n8n-workflow|undici)$': '<rootDir>/support/loadOnce/$1.js' },
+	// Each use of a global is slow in jest's sandbox, unless it is listed here.
+	sandboxInjectedGlobals: ['Array', 'JSON', 'Math', 'Number', 'Object', 'Promise'],
 	// One real n8n at a time.
 	maxWorkers: suite === 'quick' ? 3 : 1,
 	// Room for a machine that is several times slower.

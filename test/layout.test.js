@@ -6,7 +6,11 @@ const root = path.resolve(__dirname, '..');
 // ESLint loads its configuration as a module, which jest's sandbox cannot.
 const LINT = `
 	const { ESLint } = require('eslint');
-	const eslint = new ESLint({ ruleFilter: ({ ruleId }) => ruleId === 'no-restricted-imports' });
+	const eslint = new ESLint({
+		ruleFilter: ({ ruleId }) => ruleId === 'no-restricted-imports',
+		// This rule needs no types, which take seconds to load.
+		overrideConfig: { languageOptions: { parserOptions: { projectService: false } } },
+	});
 	(async () => {
 		const counts = [];
 		for (const [file, from] of JSON.parse(process.argv[1])) {

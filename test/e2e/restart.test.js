@@ -5,7 +5,7 @@ const { SLOW } = require('../support/n8n/editorApi');
 const { failedImport } = require('../support/n8n/failedImport');
 const { installTarball } = require('../support/n8n/package');
 const { installRelease } = require('../support/n8n/released');
-const { useN8n } = require('../support/n8n/scene');
+const { newScene, useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
 const { action, node, outputOf } = require('../support/workflows');
 
@@ -63,42 +63,128 @@ test('killed in a burst of 300, each id runs once, and one report gives the last
 	}
 });
 
-test('Semantik is down for a minute while n8n starts: that is reported, and each trigger listens in the end', async () => {
-	const { n8n, standin } = scene;
-	const errorWorkflow = await scene.errorWorkflow();
-	const stops = await scene.listen({ about: 'parcel' }, { settings: { errorWorkflow } });
-	const reopens = await scene.listen(CATCH_UP, { typeVersion: 1.1 });
-	const refused = await scene.listen({
-		about: 'invoice',
-		options: { namespace: 'tiny', dimensions: 4 },
+// The minute passes while the tests that need no restart run, against stand-ins of their own.
+describe('after a start at which Semantik is down for a minute', () => {
+	let outage, errorWorkflow, stops, reopens, refused, tiny, during, isBack;
+	beforeAll(async () => {
+		outage = newScene(scene.n8n);
+		await outage.begin();
+		const { n8n, standin } = outage;
+		errorWorkflow = await outage.errorWorkflow();
+		stops = await outage.listen({ about: 'parcel' }, { settings: { errorWorkflow } });
+		reopens = await outage.listen(CATCH_UP, { typeVersion: 1.1 });
+		refused = await outage.listen({
+			about: 'invoice',
+			options: { namespace: 'tiny', dimensions: 4 },
+		});
+		tiny = standin.namespaces.get('tiny');
+		await n8n.restart(async () => {
+			await standin.stop();
+			standin.namespaces.delete('tiny');
+			during = [standin.publish('refund')];
+		});
+		isBack = delay(60_000).then(() => standin.listen());
 	});
-	const tiny = standin.namespaces.get('tiny');
-	let during;
-	await n8n.restart(async () => {
-		await standin.stop();
-		standin.namespaces.delete('tiny');
-		during = publish('refund');
-	});
-	await delay(60_000);
-	await standin.listen();
-	await scene.streams(2);
-	const live = publish('parcel');
-	expect([await scene.ran(stops, 1), await scene.ran(reopens, 1)]).toEqual([live, during]);
-	const keepsTrying = {
-		message: expect.stringMatching(/but keeps trying\. .* could not be opened/),
-	};
-	expect(await scene.reports(reopens, 1)).toMatchObject([keepsTrying]);
-	expect(await scene.reports(stops, 2)).toContainEqual(expect.objectContaining(keepsTrying));
-	expect(await scene.items(errorWorkflow, 2)).toHaveLength(2);
-	expect((await scene.reports(refused, 3)).at(-1).description).toMatch(
-		/unknown namespace.*To listen again/,
-	);
+	afterAll(() => isBack?.then(outage.end));
 
-	standin.namespaces.set('tiny', tiny);
-	n8n.atTerminal = true;
-	await n8n.restart();
-	n8n.atTerminal = false;
-	await scene.streams(3);
+	test("a Code node's count in static data goes 1, 2, 3, 4", async () => {
+		const jsCode =
+			"const data = $getWorkflowStaticData('global'); data.count = (data.count ?? 0) + 1; return { count: data.count };";
+		const steps = [node('Done', 'n8n-nodes-base.code', { jsCode }, { typeVersion: 2 })];
+		const id = await scene.listen(CATCH_UP, { steps });
+		for (let count = 1; count <= 4; count++) {
+			publish('refund');
+			await scene.items(id, count);
+		}
+		expect(await scene.items(id, 4)).toEqual([1, 2, 3, 4].map((count) => ({ count })));
+	});
+
+	test('an error workflow that is set after publishing hears of a disconnect, and Retry in version 1 only advises', async () => {
+		const { n8n } = scene;
+		const handler = await scene.errorWorkflow();
+		const id = await scene.listen({}, { typeVersion: 1.1 });
+		const plain = await scene.listen({ about: 'parcel' });
+		await n8n.editWorkflow(id, ({ settings }) => (settings.errorWorkflow = handler));
+		await delay(3000);
+		await scene.streams(2);
+		for (const stream of scene.standin.streams) stream.drop();
+		expect(await scene.items(handler, 1)).toMatchObject([
+			{ execution: { error: { message: expect.stringMatching(/Semantik stream disconnected/) } } },
+		]);
+		const [report] = await n8n.executions(plain, 'error', 1);
+		expect((await n8n.retry(report.id)).error.description).toBe('Do what the report says.');
+		expect(await n8n.count(plain, 'success')).toBe(0);
+	});
+
+	test('a new key is saved and the old one revoked: the trigger reopens with the new', async () => {
+		const { n8n, standin } = scene;
+		const id = await scene.listen(
+			{ onDisconnect: 'reopen' },
+			{ steps: [action({ text: 'done' }, { name: 'Done' })] },
+		);
+		const { id: credential, name } = scene.credentials.semantikApi;
+		const data = { ...standin.credential, apiKey: standin.access.addApiKey() };
+		await n8n.api('PATCH', `/credentials/${credential}`, { name, type: 'semantikApi', data });
+		standin.revokeKey();
+		await until(() => standin.streams[0]?.id === 'sub_2', SLOW);
+		publish('refund');
+		expect(await scene.items(id, 1)).toHaveLength(1);
+		expect(await scene.reports(id, 1)).toHaveLength(1);
+	});
+
+	test.each([
+		['with Catch Up loses nothing, and reports nothing', CATCH_UP],
+		['without it loses under 2 s of messages, and reports that', {}],
+	])('an edit in a burst and steady traffic %s', async (_, parameters) => {
+		const { n8n } = scene;
+		const id = await scene.listen(parameters);
+		const sent = publish('refund', parameters.catchUp ? 150 : 0);
+		const traffic = setInterval(() => sent.push(...publish('refund')), 100);
+		try {
+			await delay(2000);
+			await n8n.editWorkflow(
+				id,
+				({ nodes }) => (nodes[0].parameters.options = { ...parameters.options, stallTime: 200 }),
+			);
+			await n8n.publish(id);
+			await until(() => scene.standin.streams[0] && scene.standin.streams[0].id !== 'sub_1', LONG);
+			await delay(3000);
+		} finally {
+			clearInterval(traffic);
+		}
+		await scene.ran(id, (all) => all.includes(sent.at(-1)));
+		await delay(6000);
+		const [ran, reports] = [await scene.ran(id, 0), await scene.reports(id, 0)];
+		expect(ran).toEqual([...new Set(ran)]);
+		if (parameters.catchUp) return expect([ran.length, reports]).toEqual([sent.length, []]);
+		const lost = sent.length - ran.length;
+		process.stderr.write(`An edit at 10 messages a second lost ${lost}.\n`);
+		expect(lost).toBeLessThan(20);
+		expect(reports.length).toBeGreaterThanOrEqual(Math.min(lost, 1));
+	});
+
+	test('the outage is reported, and each trigger listens in the end', async () => {
+		const { n8n, standin } = outage;
+		await isBack;
+		await outage.streams(2);
+		const live = [standin.publish('parcel')];
+		expect([await outage.ran(stops, 1), await outage.ran(reopens, 1)]).toEqual([live, during]);
+		const keepsTrying = {
+			message: expect.stringMatching(/but keeps trying\. .* could not be opened/),
+		};
+		expect(await outage.reports(reopens, 1)).toMatchObject([keepsTrying]);
+		expect(await outage.reports(stops, 2)).toContainEqual(expect.objectContaining(keepsTrying));
+		expect(await outage.items(errorWorkflow, 2)).toHaveLength(2);
+		expect((await outage.reports(refused, 3)).at(-1).description).toMatch(
+			/unknown namespace.*To listen again/,
+		);
+
+		standin.namespaces.set('tiny', tiny);
+		n8n.atTerminal = true;
+		await n8n.restart();
+		n8n.atTerminal = false;
+		await outage.streams(3);
+	});
 });
 
 test('Ctrl+C at a terminal is a clean stop: waiting matches run after it, Code node and all, and an import can be retried', async () => {
@@ -161,80 +247,4 @@ test('with a new folder at each start, a clean stop in a burst loses and repeats
 	expect(await scene.reports(id, 1)).toMatchObject([
 		{ message: expect.stringMatching(/^Nothing is lost.*did not find its journal$/) },
 	]);
-});
-
-test("a Code node's count in static data goes 1, 2, 3, 4", async () => {
-	const jsCode =
-		"const data = $getWorkflowStaticData('global'); data.count = (data.count ?? 0) + 1; return { count: data.count };";
-	const steps = [node('Done', 'n8n-nodes-base.code', { jsCode }, { typeVersion: 2 })];
-	const id = await scene.listen(CATCH_UP, { steps });
-	for (let count = 1; count <= 4; count++) {
-		publish('refund');
-		await scene.items(id, count);
-	}
-	expect(await scene.items(id, 4)).toEqual([1, 2, 3, 4].map((count) => ({ count })));
-});
-
-test('an error workflow that is set after publishing hears of a disconnect, and Retry in version 1 only advises', async () => {
-	const { n8n } = scene;
-	const handler = await scene.errorWorkflow();
-	const id = await scene.listen({}, { typeVersion: 1.1 });
-	const plain = await scene.listen({ about: 'parcel' });
-	await n8n.editWorkflow(id, ({ settings }) => (settings.errorWorkflow = handler));
-	await delay(3000);
-	await scene.streams(2);
-	for (const stream of scene.standin.streams) stream.drop();
-	expect(await scene.items(handler, 1)).toMatchObject([
-		{ execution: { error: { message: expect.stringMatching(/Semantik stream disconnected/) } } },
-	]);
-	const [report] = await n8n.executions(plain, 'error', 1);
-	expect((await n8n.retry(report.id)).error.description).toBe('Do what the report says.');
-	expect(await n8n.count(plain, 'success')).toBe(0);
-});
-
-test('a new key is saved and the old one revoked: the trigger reopens with the new', async () => {
-	const { n8n, standin } = scene;
-	const id = await scene.listen(
-		{ onDisconnect: 'reopen' },
-		{ steps: [action({ text: 'done' }, { name: 'Done' })] },
-	);
-	const { id: credential, name } = scene.credentials.semantikApi;
-	const data = { ...standin.credential, apiKey: standin.access.addApiKey() };
-	await n8n.api('PATCH', `/credentials/${credential}`, { name, type: 'semantikApi', data });
-	standin.revokeKey();
-	await until(() => standin.streams[0]?.id === 'sub_2', SLOW);
-	publish('refund');
-	expect(await scene.items(id, 1)).toHaveLength(1);
-	expect(await scene.reports(id, 1)).toHaveLength(1);
-});
-
-test.each([
-	['with Catch Up loses nothing, and reports nothing', CATCH_UP],
-	['without it loses under 2 s of messages, and reports that', {}],
-])('an edit in a burst and steady traffic %s', async (_, parameters) => {
-	const { n8n } = scene;
-	const id = await scene.listen(parameters);
-	const sent = publish('refund', parameters.catchUp ? 150 : 0);
-	const traffic = setInterval(() => sent.push(...publish('refund')), 100);
-	try {
-		await delay(2000);
-		await n8n.editWorkflow(
-			id,
-			({ nodes }) => (nodes[0].parameters.options = { ...parameters.options, stallTime: 200 }),
-		);
-		await n8n.publish(id);
-		await until(() => scene.standin.streams[0] && scene.standin.streams[0].id !== 'sub_1', LONG);
-		await delay(3000);
-	} finally {
-		clearInterval(traffic);
-	}
-	await scene.ran(id, (all) => all.includes(sent.at(-1)));
-	await delay(6000);
-	const [ran, reports] = [await scene.ran(id, 0), await scene.reports(id, 0)];
-	expect(ran).toEqual([...new Set(ran)]);
-	if (parameters.catchUp) return expect([ran.length, reports]).toEqual([sent.length, []]);
-	const lost = sent.length - ran.length;
-	process.stderr.write(`An edit at 10 messages a second lost ${lost}.\n`);
-	expect(lost).toBeLessThan(20);
-	expect(reports.length).toBeGreaterThanOrEqual(Math.min(lost, 1));
 });

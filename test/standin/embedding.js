@@ -15,7 +15,9 @@ function hash(text, seed) {
 
 function unit(vector) {
 	const length = Math.sqrt(dot(vector, vector)) || 1;
-	return Float32Array.from(vector).map((value) => value / length);
+	const scaled = new Float32Array(vector);
+	for (let i = 0; i < scaled.length; i++) scaled[i] /= length;
+	return scaled;
 }
 
 function dot(a, b) {

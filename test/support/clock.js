@@ -1,11 +1,15 @@
 const { delay, until } = require('./until');
 
+// Read once, since the clock is asked millions of times.
+const { performance } = globalThis;
+const { timeOrigin } = performance;
+
 /** A clock that runs with real time, and can also skip ahead. */
 class SkippingClock {
 	skipped = 0;
 	timers = new Set();
 
-	now = () => Math.round(performance.timeOrigin + performance.now() + this.skipped);
+	now = () => Math.round(timeOrigin + performance.now() + this.skipped);
 
 	after = (ms, callback) => {
 		const timer = { at: this.now() + ms };

@@ -7,6 +7,13 @@ const path = require('node:path');
 const NODES = path.resolve(__dirname, '../../dist/nodes/Semantik');
 const ACTION = 'n8n-nodes-semantik.semantik';
 const compiled = new Map();
+const resolved = new Map();
+
+/** jest's own look-up is slow, and each process would repeat it for every import. */
+function resolve(name) {
+	if (!resolved.has(name)) resolved.set(name, require.resolve(name));
+	return resolved.get(name);
+}
 
 /** The file system, with the faults that `disk` has at the time. Permissions would not stop root. */
 function faultyDisk(disk) {
@@ -35,7 +42,7 @@ function freshPackage(process) {
 	function load(name, from = NODES) {
 		if (name === 'node:fs') return faultyDisk(process.disk);
 		if (!name.startsWith('.')) return require(name);
-		const file = require.resolve(path.join(from, name));
+		const file = resolve(path.join(from, name));
 		if (!compiled.has(file)) {
 			compiled.set(
 				file,

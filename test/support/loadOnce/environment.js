@@ -1,5 +1,5 @@
-// Loading n8n's engine takes seconds, and jest would do it again for each test file. This environment
-// runs outside jest's sandbox, so the two files beside it load the engine once for each worker.
+// Loading n8n's engine and undici takes seconds, and jest would do it again for each test file. This
+// environment runs outside jest's sandbox, so the files beside it load them once for each worker.
 const { TestEnvironment } = require('jest-environment-node');
 
 module.exports = class extends TestEnvironment {

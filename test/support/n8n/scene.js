@@ -4,17 +4,29 @@ const { chain, DONE, MANUAL, node, outputOf, trigger } = require('../workflows')
 const { SLOW } = require('./editorApi');
 const { N8n } = require('./server');
 
-/**
- * One real n8n for the tests of a file, and a new stand-in and credential for each test.
- * `options` gives those of `N8n.start`, and the stand-in's as `standin`.
- */
-function useN8n(options = () => ({})) {
-	let settings;
+/** A stand-in, its credential, and the workflows that use them in `n8n`, from `begin` to `end`. */
+function newScene(n8n) {
 	const published = [];
 	const scene = {
+		n8n,
+
+		async begin(standinSettings) {
+			scene.standin = await StandIn.start(standinSettings);
+			scene.credentials = await scene.n8n.createCredential(scene.standin.credential);
+		},
+
+		async end() {
+			try {
+				for (const id of published.splice(0)) await scene.n8n.unpublish(id);
+				await scene.streams(0);
+			} finally {
+				await scene.standin?.stop();
+			}
+		},
+
 		streams: (count) => until(() => scene.standin.streams.length === count, SLOW),
 
-		/** Publishes a workflow, which is unpublished after the test. Returns its id. */
+		/** Publishes a workflow, which `end` unpublishes. Returns its id. */
 		async publish(definition) {
 			const id = await scene.n8n.createWorkflow(definition, scene.credentials);
 			published.push(id);
@@ -67,21 +79,21 @@ function useN8n(options = () => ({})) {
 			return { ...execution, output: outputOf(execution.runData, steps.at(-1).name) };
 		},
 	};
-	beforeAll(async () => (scene.n8n = await N8n.start((settings = await options()))));
-	afterAll(async () => await scene.n8n?.stop());
-	beforeEach(async () => {
-		scene.standin = await StandIn.start(settings.standin);
-		scene.credentials = await scene.n8n.createCredential(scene.standin.credential);
-	});
-	afterEach(async () => {
-		try {
-			for (const id of published.splice(0)) await scene.n8n.unpublish(id);
-			await scene.streams(0);
-		} finally {
-			await scene.standin?.stop();
-		}
-	});
 	return scene;
 }
 
-module.exports = { useN8n };
+/**
+ * One real n8n for the tests of a file, and a new stand-in and credential for each test.
+ * `options` gives those of `N8n.start`, and the stand-in's as `standin`.
+ */
+function useN8n(options = () => ({})) {
+	let settings;
+	const scene = newScene();
+	beforeAll(async () => (scene.n8n = await N8n.start((settings = await options()))));
+	afterAll(async () => await scene.n8n?.stop());
+	beforeEach(() => scene.begin(settings.standin));
+	afterEach(() => scene.end());
+	return scene;
+}
+
+module.exports = { newScene, useN8n };

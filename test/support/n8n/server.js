@@ -4,7 +4,7 @@ const { once } = require('node:events');
 const fs = require('node:fs');
 const net = require('node:net');
 const path = require('node:path');
-const { until } = require('../until');
+const { delay, until } = require('../until');
 const { EditorApi } = require('./editorApi');
 const { installN8n, pathWith } = require('./install');
 const { installTarball, tempDir } = require('./package');
@@ -162,6 +162,8 @@ class N8n extends EditorApi {
 	}
 
 	async stop() {
+		// Node writes its compile cache only at a clean exit, and the cache halves each later start.
+		if (this.main) await Promise.race([end(this.main, 'SIGTERM'), delay(5000, 0, { ref: false })]);
 		await Promise.all(this.children.map((child) => end(child, 'SIGKILL')));
 		fs.rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
 	}
