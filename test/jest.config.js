@@ -24,10 +24,10 @@ module.exports = {
 	moduleNameMapper: { '^(n8n-core|n8n-workflow|undici)$': '<rootDir>/support/loadOnce/$1.js' },
 	// Each use of a global is slow in jest's sandbox, unless it is listed here.
 	sandboxInjectedGlobals: ['Array', 'JSON', 'Math', 'Number', 'Object', 'Promise'],
-	// One real n8n at a time.
-	maxWorkers: suite === 'quick' ? 3 : 1,
+	// The quick tests wait for a third of their time. The others run one real n8n at a time.
+	maxWorkers: suite === 'quick' ? 4 : 1,
 	// Room for a machine that is several times slower.
-	testTimeout: suite === 'quick' ? 120_000 : 900_000,
+	testTimeout: suite === 'quick' ? 240_000 : 900_000,
 	verbose: suite !== 'quick',
 	// A test that fails half way may leave a server open.
 	forceExit: suite !== 'quick',

@@ -5,6 +5,7 @@ const { apiKeyAuth } = require('../../dist/nodes/Semantik/api/auth');
 const { Transport } = require('../../dist/nodes/Semantik/api/transport');
 const { version } = require('../../package.json');
 const { TARGET } = require('../standin');
+const { Refusal } = require('../standin/refusal');
 const { START, startWorkflow } = require('../support/engine');
 const { useScene } = require('../support/scene');
 const { delay, until } = require('../support/until');
@@ -126,10 +127,13 @@ describe('an attempt ends at its deadline', () => {
 });
 
 test('under a rate limit runs take turns: a single item does not wait behind an import', async () => {
-	scene.standin.fail('publish', 'rate_limited', { retryAfterMs: 300, times: 64 });
+	const unanswered = [];
+	scene.standin.intercept('publish', (response) => unanswered.push(response), 64);
 	const parameters = { text: 'import', options: { concurrency: 64 } };
 	const importing = scene.publish(parameters, { items: Array(64).fill({}) });
-	await until(() => scene.standin.log.length === 64);
+	await until(() => unanswered.length === 64);
+	const refusal = new Refusal('rate_limited', 'too many', { retryAfterMs: 1000 });
+	for (const response of unanswered) refusal.send(response);
 	await delay(100);
 	await Promise.all([scene.publish({ text: 'single' }), importing]);
 	expect(scene.standin.messages.findIndex(({ text }) => text === 'single')).toBeLessThan(4);

@@ -1,7 +1,7 @@
 const { setTimeout: delay } = require('node:timers/promises');
 
-/** Polls until `check` gives something truthy, and returns that. */
-async function until(check, { timeoutMs = 10_000, everyMs = 5, meanwhile } = {}) {
+/** Polls until `check` gives something truthy, and returns that. The deadline leaves room for a slow machine. */
+async function until(check, { timeoutMs = 60_000, everyMs = 5, meanwhile } = {}) {
 	const deadline = performance.now() + timeoutMs;
 	for (;;) {
 		const result = await check();

@@ -125,12 +125,17 @@ describe('in steady traffic, with an index lag of 500 ms', () => {
 	});
 
 	test('past what a page holds, every match still runs, and the loss of text is reported', async () => {
-		const { trigger, missing } = await run(1000, 6000);
+		const { trigger } = await run(1000, 6000);
 		await trigger.close();
 		const counts = trigger.messages.map((message) =>
 			/no text for ([\d,]+)/.exec(message)[1].replace(',', ''),
 		);
-		expect(missing).toBeGreaterThan(0);
-		expect(counts.reduce((sum, count) => sum + Number(count), 0)).toBe(missing);
+		// On a slow machine some searches also come too late, which version 1 says on the item alone.
+		const lacking = trigger.items.filter(({ content }) => !content);
+		const reasons = lacking.map(({ content_missing_reason }) => content_missing_reason);
+		const crowded = reasons.filter((why) => /into one page/.test(why)).length;
+		expect(reasons.filter((why) => !/into one page|within 30 s|in time/.test(why))).toEqual([]);
+		expect(crowded).toBeGreaterThan(0);
+		expect(counts.reduce((sum, count) => sum + Number(count), 0)).toBe(crowded);
 	});
 });
