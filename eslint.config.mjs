@@ -16,7 +16,7 @@ const except = (rule, file) => ({
 });
 
 // A folder may import from those after it, and never from one before it or beside it.
-const LAYERS = [['actions', 'trigger'], ['fields'], ['host'], ['api']];
+const LAYERS = [['actions', 'trigger'], ['roles'], ['fields'], ['host'], ['api']];
 
 const importDirection = LAYERS.flatMap((layer, index) =>
 	layer.map((folder) => {
@@ -56,6 +56,16 @@ export default typescript.config(
 		},
 	},
 	...importDirection,
+	{
+		files: ['nodes/**/*.ts'],
+		ignores: ['nodes/Semantik/saved/*.ts'],
+		rules: {
+			'no-restricted-properties': [
+				'error',
+				{ property: 'typeVersion', message: "Only saved/ asks for a node's version." },
+			],
+		},
+	},
 	{ files: ['package.json'], languageOptions: { parser: typescript.parser } },
 	{ ...community.configs.recommended, files: ['**/*.ts', 'package.json'] },
 	// What keeps the package out of n8n Cloud. CONTRIBUTING.md gives the reason for each.
@@ -64,9 +74,12 @@ export default typescript.config(
 	except('no-restricted-imports', 'nodes/Semantik/api/{dispatcher,transport,frames,abort}.ts'),
 	except(
 		'no-restricted-imports',
-		'nodes/Semantik/{trigger/state/journal,host/{n8nProcess,ownMessages}}.ts',
+		'nodes/Semantik/{trigger/store/journal,host/{n8nProcess,files,mailbox},actions/publish/record/*}.ts',
 	),
-	except('no-restricted-globals', 'nodes/Semantik/{api/{clock,processWide},host/n8nProcess}.ts'),
+	except(
+		'no-restricted-globals',
+		'nodes/Semantik/{api/{clock,processWide},host/{n8nProcess,files}}.ts',
+	),
 	except('no-restricted-globals', 'nodes/Semantik/trigger/lifecycle/registry.ts'),
 	n8nRules('community', ['package.json']),
 	n8nRules('credentials', ['credentials/*.ts'], {

@@ -30,6 +30,9 @@ services:
     restart: unless-stopped
     stop_grace_period: 60s
     environment: *queue
+    volumes:
+      # Retry on a report runs here, and reaches its trigger through this folder.
+      - n8n_data:/home/node/.n8n
     healthcheck:
       test:
         - CMD

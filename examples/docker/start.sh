@@ -2,7 +2,12 @@
 # volume, which hides what an image puts there and may hold an earlier version of the package.
 set -eu
 modules="${N8N_USER_FOLDER:-$HOME}/.n8n/nodes/node_modules"
-mkdir -p "$modules"
-rm -rf "$modules/n8n-nodes-semantik"
-ln -s "$(dirname "$0")/package" "$modules/n8n-nodes-semantik"
+link="$modules/n8n-nodes-semantik"
+package="$(dirname "$0")/package"
+# In queue mode another container may be loading the package through the same link.
+if [ "$(readlink "$link")" != "$package" ]; then
+	mkdir -p "$modules"
+	rm -rf "$link"
+	ln -sfn "$package" "$link"
+fi
 exec "$@"

@@ -9,8 +9,10 @@ import { operationsForm } from './actions/menu';
 import { runItems } from './actions/runItems';
 import { systemClock } from './api/clock';
 import { AUTHENTICATION } from './fields/connection';
-import { buildForm, VERSIONS } from './fields/form';
+import { entriesOf } from './fields/form';
 import { testCredential } from './host/credentialTest';
+import { ACTION_OUTPUTS } from './roles/outputs';
+import { forAllVersions, VERSIONS } from './saved/forms';
 
 export class Semantik implements INodeType {
 	description: INodeTypeDescription = {
@@ -20,11 +22,11 @@ export class Semantik implements INodeType {
 		group: ['output'],
 		version: VERSIONS,
 		subtitle: '={{ $parameter.operation + ": " + $parameter.resource }}',
-		description: 'Store short messages in Noetive Semantik, and search them by meaning',
+		description: 'Store short messages in Noetive Semantik, and search or route them by meaning',
 		defaults: { name: 'Semantik' },
 		usableAsTool: true,
 		inputs: [NodeConnectionTypes.Main],
-		outputs: [NodeConnectionTypes.Main],
+		outputs: ACTION_OUTPUTS,
 		credentials: [
 			{
 				name: 'semantikApi',
@@ -39,12 +41,12 @@ export class Semantik implements INodeType {
 				displayOptions: { show: { authentication: ['clientKey'] } },
 			},
 		],
-		properties: buildForm([AUTHENTICATION, ...operationsForm]),
+		properties: forAllVersions(entriesOf([AUTHENTICATION, ...operationsForm])),
 	};
 
 	methods = { credentialTest: { testCredential } };
 
 	async execute(this: IExecuteFunctions): Promise<INodeExecutionData[][]> {
-		return [await runItems(this, systemClock)];
+		return await runItems(this, systemClock);
 	}
 }

@@ -7,15 +7,17 @@ import {
 	type ITriggerResponse,
 } from 'n8n-workflow';
 import { systemClock, type Clock } from './api/clock';
-import { buildForm, VERSIONS } from './fields/form';
+import { entriesOf } from './fields/form';
 import { testCredential } from './host/credentialTest';
 import { toNodeError } from './host/nodeError';
 import { Parameters } from './host/parameters';
 import { explain, inOneMessage } from './host/problem';
+import { TRIGGER_OUTPUTS } from './roles/outputs';
+import { forAllVersions, VERSIONS } from './saved/forms';
+import { triggerAsToday } from './saved/nodes';
 import { firstStep } from './trigger/firstStep';
 import { triggerForm } from './trigger/form';
 import { activate } from './trigger/lifecycle/registry';
-import { OUTPUTS } from './trigger/roles/outputs';
 import { runTest } from './trigger/testRun';
 
 export class SemantikTrigger implements INodeType {
@@ -33,7 +35,7 @@ export class SemantikTrigger implements INodeType {
 		activationMessage: 'Matching messages that are published from now on start this workflow.',
 		defaults: { name: 'Semantik Trigger' },
 		inputs: [],
-		outputs: OUTPUTS,
+		outputs: TRIGGER_OUTPUTS,
 		credentials: [
 			{
 				name: 'semantikApi',
@@ -48,7 +50,7 @@ export class SemantikTrigger implements INodeType {
 				displayOptions: { show: { authentication: ['clientKey'] } },
 			},
 		],
-		properties: buildForm(triggerForm),
+		properties: forAllVersions(entriesOf(triggerForm)),
 	};
 
 	methods = { credentialTest: { testCredential } };
@@ -63,7 +65,9 @@ export class SemantikTrigger implements INodeType {
 
 		// A host that tests through `trigger` puts `emit` in place only after this call has returned.
 		const stop = new AbortController();
-		const parameters = new Parameters(node, (path) => this.getNodeParameter(path));
+		const parameters = new Parameters(
+			...triggerAsToday(node, (path) => this.getNodeParameter(path)),
+		);
 		return {
 			closeFunction: async () => stop.abort(),
 			manualTriggerFunction: async () =>

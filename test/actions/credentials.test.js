@@ -14,7 +14,7 @@ function customers(count) {
 	});
 }
 
-test.each([1, 1.1, 1.2])(
+test.each([1, 1.1, 1.2, 1.3])(
 	'in version %d each row is stored and searched with its own',
 	async (typeVersion) => {
 		const items = customers(20);
@@ -37,6 +37,7 @@ test.each([1, 1.1, 1.2])(
 
 test.each([
 	['={{ $json.ns ?? "c0" }}', [{}, { ns: 'c1' }]],
+	['={{ $input.item?.json?.ns ?? "c0" }}', [{}, { ns: 'c1' }]],
 	['=c{{ $itemIndex % 2 }}', [{}, {}]],
 ])('also if Namespace is %s', async (namespace, items) => {
 	customers(2);
@@ -62,7 +63,7 @@ test("one row's empty Namespace stores nothing, and with Continue On Fail fails 
 	const items = customers(3).with(1, { text: 'a' });
 	const credential = { ...scene.standin.credential, namespace: '={{ $json.ns }}' };
 	expect((await publish(credential, items)).error).toMatchObject({
-		message: 'Namespace is not set',
+		message: 'Namespace is not set. Nothing was stored',
 		context: { itemIndex: 1 },
 	});
 	expect(scene.standin.messages).toEqual([]);

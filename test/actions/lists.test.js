@@ -1,7 +1,7 @@
 // Whole lists: nothing wrong is stored, and what was stored is told truly.
 const { ExecuteContext } = require('n8n-core');
 const { stepsOf } = require('../../dist/nodes/Semantik/host/paths');
-const { TINY } = require('../standin');
+const { TARGET, TINY } = require('../standin');
 const { START, startWorkflow } = require('../support/engine');
 const { useScene } = require('../support/scene');
 const { until } = require('../support/until');
@@ -86,9 +86,9 @@ test.each([
 	expect(error.description).not.toMatch(/Base URL|Namespace|may have been/i);
 });
 
-describe.each([1, 1.1])('in version %d', (typeVersion) => {
+describe('what is read from a row', () => {
 	const publish = (parameters, ...items) =>
-		scene.publish(parameters, { items: items.length ? items : [{}], typeVersion });
+		scene.publish(parameters, { items: items.length ? items : [{}] });
 
 	test.each([
 		["['Customer Name'], ['E-mail'], ['City, State'], ['it\\'s'], a['b c']"],
@@ -141,7 +141,9 @@ describe.each([1, 1.1])('in version %d', (typeVersion) => {
 		];
 		expect([alone.output.length, batch.output.length]).toEqual([1, 2]);
 		expect([alone.warnings, batch.warnings]).toEqual(
-			Array(2).fill([expect.stringMatching(/names "tag"/)]),
+			Array(2).fill([
+				expect.stringMatching(/"tag" is empty or missing in (this item|1 of the 2 items)/),
+			]),
 		);
 	});
 
@@ -176,12 +178,11 @@ describe.each([1, 1.1])('in version %d', (typeVersion) => {
 		const metadataJson =
 			'{"a": 1e400, "b": 0.12345678901234567890123, "c": 1e-400, "d": 1.50, "e": [7, true], "f": "1.50"}';
 		await publish({ text: 'a', metadataMode: 'json', metadataJson });
-		const d = typeVersion === 1 ? '1.5' : '1.50';
 		expect(stored()[0][1]).toEqual({
 			a: '1e400',
 			b: '0.12345678901234567890123',
 			c: '1e-400',
-			d,
+			d: '1.50',
 			e: '[7,true]',
 			f: '1.50',
 		});
@@ -199,14 +200,10 @@ test.each([
 	['Text', { text: '=Subject: {{ $json.Subjet }}\n{{ $json.Bdy }}' }],
 	['Idempotency Key', { text: 'a', options: { idempotencyKey: '=row-{{ $json.idd }}' } }],
 	['About', { operation: 'search', about: '=a ticket on {{ $json.Subjet }}' }],
-])('in 1.1, %s is refused if every expression in it gave nothing', async (label, parameters) => {
-	const run = async (typeVersion, item) =>
-		(await scene.publish(parameters, { items: [item], typeVersion })).error?.message;
-	expect(await run(1.1, { Subject: 'a' })).toBe(`The expression in ${label} gave nothing`);
-	expect([await run(1, {}), await run(1.1, { Subjet: 'a', idd: 1 })]).toEqual([
-		undefined,
-		undefined,
-	]);
+])('%s is refused if every expression in it gave nothing', async (label, parameters) => {
+	const run = async (item) => (await scene.publish(parameters, { items: [item] })).error?.message;
+	expect(await run({ Subject: 'a' })).toBe(`The expression in ${label} gave nothing`);
+	expect(await run({ Subjet: 'a', idd: 1 })).toBeUndefined();
 });
 
 test('a path of half a million openings is scanned to its end', () => {
@@ -258,7 +255,7 @@ test('Include Input Fields keeps each row beside its id, also when it fails, and
 		...scene.standin.messages.map(({ id }) => [1, id]),
 		[2, undefined],
 	]);
-	expect(warnings).toEqual([expect.stringMatching(/field "seq" is replaced/)]);
+	expect(warnings).toContainEqual(expect.stringMatching(/field "seq" is replaced/));
 	const routed = await scene.publish(
 		{ ...FIELD, options },
 		{ items, onError: 'continueErrorOutput' },
@@ -291,6 +288,19 @@ describe('with Continue On Fail, a list of 5,000', () => {
 		expect(stored().length).toBeGreaterThanOrEqual(500 - 19);
 	});
 
+	test('is not given up for one failed row, however long another namespace then takes', async () => {
+		scene.standin.namespaces.set('other', { ...TARGET, namespace: 'other' });
+		scene.standin.fail('publish', 'not_billable');
+		scene.standin.intercept('publish', (_, serve) => ((scene.clock.skipped += 46_000), serve()));
+		const items = ['tickets', 'other', 'tickets'].map((namespace) => ({ text: 'a', namespace }));
+		const options = { namespace: '={{ $json.namespace }}', concurrency: 1 };
+		const { output } = await scene.publish(
+			{ ...FIELD, options },
+			{ items, types: scene.process.skippingTypes, ...CONTINUE },
+		);
+		expect(output.map(({ error }) => !!error)).toEqual([true, false, false]);
+	});
+
 	test('is not stopped for one namespace by the fault of another', async () => {
 		const items = rows(200).map((row, i) => ({ ...row, namespace: i < 100 ? 'gone' : 'tickets' }));
 		await scene.publish(
@@ -303,10 +313,8 @@ describe('with Continue On Fail, a list of 5,000', () => {
 
 test('Wait Until Searchable on 1,500 equal texts makes two searches, and says what cannot be known', async () => {
 	const parameters = { text: 'refund', options: { waitUntilSearchable: true } };
-	const { output } = await scene.publish(parameters, {
-		items: Array(1500).fill({}),
-		typeVersion: 1.1,
-	});
+	Object.assign(scene.standin.settings, { indexLagMs: 0, scoreNoise: 0 });
+	const { output } = await scene.publish(parameters, { items: Array(1500).fill({}) });
 	const unknown = output.filter(({ searchable }) => searchable !== true);
 	expect(scene.standin.requests('search')).toHaveLength(2);
 	expect(unknown).toMatchObject(

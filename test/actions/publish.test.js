@@ -17,7 +17,7 @@ const storeThenRefuse = () =>
 	});
 
 /** An agent before version 3 calls Publish `times` times with one text. Returns what its model is told. */
-async function callAsTool(times, settings) {
+async function callAsTool(times, settings, parameters) {
 	const real = BASE_TYPES['n8n-nodes-semantik.semantik'];
 	const answers = [];
 	async function execute() {
@@ -36,19 +36,35 @@ async function callAsTool(times, settings) {
 	const agent = node('Agent', 'agent');
 	const definition = chain(START, agent);
 	definition.nodes.push(
-		action({ text: "={{ $fromAI('text') }}" }, { type: 'semantikTool', ...settings }),
+		action(
+			{ text: "={{ $fromAI('text') }}", ...parameters },
+			{ type: 'semantikTool', ...settings },
+		),
 	);
 	definition.connections.Semantik = { ai_tool: [link(agent, 'ai_tool')] };
 	await startWorkflow(scene.standin.credential, definition, { types });
 	return answers;
 }
 
-test('a tool of 1.1 tells the model its whole error, after the tries of Retry On Fail', async () => {
+test('a tool tells the model its whole error, after the tries of Retry On Fail', async () => {
 	scene.standin.fail('publish', 'not_billable', { times: Infinity });
-	const [answer] = await callAsTool(1, { ...RETRY_ON_FAIL, typeVersion: 1.1 });
+	const [answer] = await callAsTool(1, RETRY_ON_FAIL);
 	expect([answer, keys().length]).toEqual([
 		expect.stringMatching(/cannot be billed.*Add a payment method/),
 		2,
+	]);
+});
+
+test('Route as a tool tells the model the role', async () => {
+	const roles = {
+		values: [
+			{ name: 'Others', description: 'other' },
+			{ name: 'Copies', description: 'same' },
+		],
+	};
+	const [answer] = await callAsTool(1, {}, { operation: 'route', roles });
+	expect(JSON.parse(answer)).toMatchObject([
+		{ role: 'Copies', message_id: scene.standin.messages[0].id },
 	]);
 });
 
@@ -81,7 +97,7 @@ test('epoch and seq come out exact, up to 2^64 - 1', async () => {
 	]);
 });
 
-test('text, vector, metadata and key can each be picked from input fields', async () => {
+test('in a node saved as 1.1, text, vector, metadata and key can each be picked from input fields', async () => {
 	const items = [
 		{ body: { 'the text': 'a' }, v: [1, 0, 0, 0], id: 7, tag: 'x' },
 		{ body: { 'the text': 'b' }, v: [0, 1, 0, 0], id: 8 },
@@ -95,7 +111,7 @@ test('text, vector, metadata and key can each be picked from input fields', asyn
 			metadataFields: 'tag, id',
 			options,
 		},
-		{ items },
+		{ items, typeVersion: 1.1 },
 	);
 	expect(
 		scene.standin.log.map(({ body }) => [body.items[0], body.metadata, body.idempotency_key]),

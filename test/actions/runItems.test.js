@@ -48,7 +48,7 @@ test('a dragged vector and a dragged number are not evaluated either', async () 
 	const vectorOf = (id) => Array(scene.standin.credential.dimensions).fill(id + 0.5);
 	const items = [0, 1].map((id) => ({ id, text: 'row', vector: vectorOf(id) }));
 	const options = { vector: '={{ $json.vector }}', idempotencyKey: '={{ $json.id }}' };
-	expect(await evaluatedIn(() => publishRows(items, options, { typeVersion: 1.2 }))).toEqual([]);
+	expect(await evaluatedIn(() => publishRows(items, options))).toEqual([]);
 	const sent = scene.standin.requests('publish').map(({ body }) => body);
 	expect(
 		Object.fromEntries(sent.map((each) => [each.idempotency_key, each.items[0].vector])),
@@ -152,7 +152,7 @@ test.each([{ operation: '__CUSTOM_API_CALL__' }, { resource: '__CUSTOM_API_CALL_
 	async (parameters) => {
 		expect((await scene.publish(parameters)).error).toMatchObject({
 			message: 'This node has no operation "Custom API Call"',
-			description: expect.stringMatching(/Publish, Search, Validate.*HTTP Request node/),
+			description: expect.stringMatching(/Publish, Route, Search, Validate.*HTTP Request node/),
 		});
 	},
 );

@@ -1,5 +1,7 @@
 const { TINY } = require('../standin');
+const { plainType, START, startWorkflow } = require('../support/engine');
 const { useScene } = require('../support/scene');
+const { action, chain, link, node } = require('../support/workflows');
 
 const scene = useScene();
 const sent = () => scene.standin.requests('search').map(({ body }) => body);
@@ -90,11 +92,9 @@ test('the output can hold the vector and the SemQL that was sent', async () => {
 	expect(output).toMatchObject([{ vector: [0, 1, 0, 0], query: 'MATCH DISTANCE([0, 1, 0, 0])' }]);
 });
 
-test('in 1.1 the text is the first column', async () => {
+test('the text is the first column', async () => {
 	store(1);
-	const first = async (typeVersion) =>
-		Object.keys((await scene.search({ about: 'refund' }, { typeVersion })).output[0])[0];
-	expect([await first(1), await first(1.1)]).toEqual(['message_id', 'content']);
+	expect(Object.keys((await scene.search({ about: 'refund' })).output[0])[0]).toBe('content');
 });
 
 test('Limit 1 is not told to raise its limit', async () => {
@@ -130,10 +130,12 @@ test('One Item per Input keeps an input with no result, and Cut Long About takes
 
 describe('Metadata Filter', () => {
 	const search = (values, limit = 2) =>
-		scene.search(
-			{ about: 'refund', limit, output: 'perInput', options: { metadataFilter: { values } } },
-			{ typeVersion: 1.1 },
-		);
+		scene.search({
+			about: 'refund',
+			limit,
+			output: 'perInput',
+			options: { metadataFilter: { values } },
+		});
 	const storeFor = (customer, count, text = 'refund') => {
 		for (let i = 0; i < count; i++) scene.standin.publish(text, { metadata: { customer } });
 	};
@@ -220,4 +222,45 @@ describe("a user's own SemQL", () => {
 		expect(error.message).toMatch(/^Query makes a request of \d+ bytes; Semantik allows 1000000/);
 		expect(scene.standin.log).toEqual([]);
 	});
+});
+
+test('SemQL in About is warned of', async () => {
+	const warnings = async (about) => (await scene.search({ about })).warnings.join();
+	expect(await warnings('match distance("refund")')).toMatch(/About looks like SemQL/);
+	expect(await warnings('a long distance (by train)')).not.toMatch(/SemQL/);
+});
+
+test('Return All gives every result past the page, best first, with its own score and over Minimum Score', async () => {
+	for (let i = 0; i < 2500; i++)
+		scene.standin.publish(i % 5 ? `refund n${i}` : `refund n${i} m${i} late parcel`);
+	const all = await scene.search({ about: 'refund', returnAll: true });
+	const scores = all.output.map(({ score }) => score);
+	expect([new Set(all.output.map(({ message_id }) => message_id)).size, all.warnings]).toEqual([
+		2500,
+		[],
+	]);
+	expect([scores, all.output[0].page]).toEqual([scores.toSorted((a, b) => b - a), 'complete']);
+	const strong = await scene.search({
+		about: 'refund',
+		returnAll: true,
+		options: { minScore: 0.57 },
+	});
+	expect(strong.output).toHaveLength(scores.filter((score) => score >= 0.57).length);
+});
+
+test('Return All says so if it cannot give all', async () => {
+	store(1100);
+	const { output, warnings } = await scene.search({ about: 'refund', returnAll: true });
+	expect([output.at(-1).page, warnings]).toEqual(['clamped', [expect.stringMatching(/same text/)]]);
+});
+
+test('with no result inside Loop Over Items, it names the choice that goes on', async () => {
+	const loop = node('Loop', 'n8n-nodes-base.splitInBatches');
+	const definition = chain(START, loop, action({ operation: 'search', about: 'refund' }));
+	definition.connections.Semantik = { main: [link(loop)] };
+	const types = { [loop.type]: plainType(async () => [[{ json: {} }]]) };
+	const { data } = await startWorkflow(scene.standin.credential, definition, { types });
+	expect(data.resultData.runData.Semantik[0].hints.at(-1).message).toMatch(
+		/ends early.*One Item per Input/,
+	);
 });

@@ -74,7 +74,7 @@ test('every request names the package, and the stream asks for no compression', 
 	await scene.listen({ authentication: 'clientKey' }, { credential });
 	await scene.publish({ text: 'a' });
 	expect(scene.standin.log.map(({ headers }) => headers['user-agent'])).toEqual(
-		Array(3).fill(`n8n-nodes-semantik/${version}`),
+		Array(4).fill(`n8n-nodes-semantik/${version}`),
 	);
 	expect(scene.standin.requests('subscribe')[0].headers['accept-encoding']).toBe('identity');
 });

@@ -15,6 +15,8 @@ const RETRIED = [
 	'too_many_requests',
 	'rate_limited',
 	'internal_error',
+	'embedder_unavailable',
+	'index_building',
 ];
 const FINAL = Object.keys(STATUS).filter((code) => !RETRIED.includes(code));
 

@@ -1,6 +1,6 @@
 const { proxyFor } = require('../../dist/nodes/Semantik/api/dispatcher');
 const { StandIn } = require('../standin');
-const { startProxy } = require('../support/proxy');
+const { startProxy, startSocksProxy } = require('../support/proxy');
 const { useScene } = require('../support/scene');
 const { until } = require('../support/until');
 
@@ -32,7 +32,11 @@ describe('behind a proxy', () => {
 
 	test('the token exchange, the stream and an action all go through it', async () => {
 		await listenAndPublish();
-		expect(proxy.seen).toEqual(['POST /oauth2/token', 'POST /v1/subscribe', 'POST /v1/publish']);
+		expect(proxy.seen).toEqual(
+			['/oauth2/token', '/v1/search', '/v1/subscribe', '/v1/publish', '/v1/search'].map(
+				(path) => `POST ${path}`,
+			),
+		);
 	});
 
 	test.each([
@@ -42,7 +46,14 @@ describe('behind a proxy', () => {
 		delete process.env.HTTP_PROXY;
 		process.env[name] = written(proxy.url);
 		await listenAndPublish();
-		expect(proxy.seen).toHaveLength(3);
+		expect(proxy.seen).toHaveLength(5);
+	});
+
+	test('a plain SOCKS5 proxy works', async () => {
+		const socks = await startSocksProxy(scene.standin.port);
+		process.env.HTTP_PROXY = socks.url;
+		await listenAndPublish().finally(socks.stop);
+		expect(socks.seen).toContain('CONNECT');
 	});
 
 	test('https falls back to HTTP_PROXY, but not for a host in NO_PROXY', () => {

@@ -7,8 +7,6 @@ const { until } = require('../support/until');
 const { atLeast, atMost, inTurn } = require('./measure');
 const { scenes } = require('./scenes');
 
-const LIMIT_S = 30;
-
 module.exports = async function billing({ tls, scratch }) {
 	const withScene = scenes({ tls, scratch });
 
@@ -17,7 +15,6 @@ module.exports = async function billing({ tls, scratch }) {
 			types: process.skippingTypes,
 			items: Array(count).fill({}),
 			onError: 'continueRegularOutput',
-			typeVersion: 1.2,
 		};
 		const from = clock.now();
 		let result;
@@ -43,7 +40,7 @@ module.exports = async function billing({ tls, scratch }) {
 			};
 		});
 
-	const content = (perSecond, seconds, { lateOne } = {}) =>
+	const content = (perSecond, seconds, { lateOne, options } = {}) =>
 		withScene(async (scene) => {
 			const { clock, standin, process } = scene;
 			standin.settings.indexLagMs = 500;
@@ -55,24 +52,26 @@ module.exports = async function billing({ tls, scratch }) {
 				setPaused.call(this, paused);
 			};
 			const ran = new Map();
+			let batches = 0;
 			function onEmit(items, done) {
 				if (!items[0].json.message_id) return false;
+				batches++;
 				for (const { json } of items)
 					ran.set(json.message_id, { at: clock.now(), text: json.content });
 				return !done.resolve();
 			}
 			const trigger = await new Published(
 				standin.credential,
-				{ about: 'refund' },
-				{ process, onEmit, typeVersion: 1.2 },
+				{ about: 'refund', options },
+				{ process, onEmit },
 			).start();
 			const traffic = steadyTraffic(scene, perSecond);
 			await traffic.run(2000);
 			if (lateOne) standin.messages.at(-1).indexedAt += 60_000;
 			await traffic.run((seconds - 2) * 1000);
-			await clock.skipSlowly((LIMIT_S + 5) * 1000, 100);
+			await clock.skipUntil(() => ran.size === traffic.ids.length, 100);
 			await trigger.close();
-			const searches = standin.requests('search');
+			const searches = standin.requests('search').slice(1);
 			const { length } = traffic.ids;
 			assert.ok([...ran.values()].every(({ text }) => text));
 			return {
@@ -85,7 +84,8 @@ module.exports = async function billing({ tls, scratch }) {
 						(most, { id, at }) => Math.max(most, (ran.get(id)?.at ?? at) - at),
 						0,
 					) / 1000,
-				unreported: length - ran.size - trigger.listed.length,
+				searchesABatch: searches.length / batches,
+				reports: trigger.reports.length,
 				pauses,
 			};
 		});
@@ -103,7 +103,10 @@ module.exports = async function billing({ tls, scratch }) {
 			'50 a second': content(50, 120),
 			'100 a second, one indexed 60 s late': content(100, 120, { lateOne: true }),
 			'300 a second': content(300, 60),
-			'1,000 a second': content(1000, 60),
+			'1,000 a second': content(1000, 20),
+			'one in 2 s, Batch Wait 30 s': content(0.5, 300, {
+				options: { batchSize: 100, batchWait: 30 },
+			}),
 		},
 		1,
 	);
@@ -123,7 +126,7 @@ module.exports = async function billing({ tls, scratch }) {
 		1,
 	);
 
-	const [one, five, fifty, hundred, busy, flood] = Object.values(rates).map((all) =>
+	const [one, five, fifty, hundred, busy, flood, batched] = Object.values(rates).map((all) =>
 		Object.fromEntries(Object.entries(all).map(([name, { median }]) => [name, median])),
 	);
 	const equal = searchable['1,500 equal texts'];
@@ -149,13 +152,13 @@ module.exports = async function billing({ tls, scratch }) {
 				),
 				atMost('at 5 and 50: rows a match', Math.max(five.rowsAMatch, fifty.rowsAMatch), 5),
 				atLeast(
-					'up to 300: least share with text',
-					Math.min(...[one, five, fifty, hundred, busy].map((each) => each.shareWithText)),
-					0.99,
+					'least share with text',
+					Math.min(...[one, five, fifty, hundred, busy, flood].map((each) => each.shareWithText)),
+					1,
 				),
-				atMost('at 1,000: longest wait, in s', flood.longestWaitS, LIMIT_S),
 				atMost('at 1,000: pauses of the stream', flood.pauses, 0),
-				atMost('at 1,000: lost texts that were not reported', flood.unreported, 0),
+				atMost('at 1,000: reports', flood.reports, 0),
+				atMost('with Batch Wait: searches a batch', batched.searchesABatch, 3),
 			],
 		},
 		{

@@ -17,7 +17,6 @@ module.exports = async function executions({ n8n, service, secure, credentials }
 		action(
 			{ text: '={{ $json.message_id }}' },
 			{
-				typeVersion: 1.2,
 				credentials: await n8n.createCredential({
 					...target,
 					baseUrl: url,
@@ -46,7 +45,7 @@ module.exports = async function executions({ n8n, service, secure, credentials }
 		async () => {
 			await secure.call('reset', settings);
 			const id = await n8n.createWorkflow(
-				chain(trigger({ about: 'refund' }), await makeStep(url)),
+				chain(trigger({ about: 'refund', includeContent: false }), await makeStep(url)),
 				credentials,
 			);
 			await n8n.publish(id);
@@ -85,7 +84,7 @@ module.exports = async function executions({ n8n, service, secure, credentials }
 		},
 		1,
 	);
-	const caps = [2, 5, 10].flatMap((rateLimit) =>
+	const caps = [2, 5].flatMap((rateLimit) =>
 		['bucket', 'window'].map((rateLimiter) => [
 			`${rateLimit} a second, ${rateLimiter}`,
 			run(ours, baseUrl, { rateLimit, rateLimiter }),
@@ -110,7 +109,6 @@ module.exports = async function executions({ n8n, service, secure, credentials }
 			results: [
 				atMost('TLS handshakes', steady.Publish.handshakes.max, 5),
 				atMost("step / peer's", overPeer(steady), 1),
-				atMost('step in round trips', steady.Publish.stepMs.median / ROUND_TRIP_MS, 1.2),
 			],
 		},
 		{

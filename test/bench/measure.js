@@ -1,3 +1,6 @@
+const { monitorEventLoopDelay } = require('node:perf_hooks');
+const { delay } = require('../support/until');
+
 const RUNS = 3;
 
 function summary(values) {
@@ -41,7 +44,29 @@ const perSecond = (count, ms) => Math.round((count / ms) * 10_000) / 10;
 
 const median = (values) => summary(values).median;
 
-/** For a ratio to a peer, which may fall by no more than a tenth from the one that was `accepted`. */
-const keeps = (what, value, accepted) => atLeast(what, value, Number((accepted * 0.9).toFixed(2)));
+/** The longest time for which `work` kept everything else in the process waiting. */
+async function stallOf(work) {
+	const delays = monitorEventLoopDelay({ resolution: 1 });
+	delays.enable();
+	await delay(5);
+	const result = await work();
+	await delay(5);
+	delays.disable();
+	return { result, stallMs: Math.round(delays.max / 1e6) };
+}
 
-module.exports = { atLeast, atMost, inTurn, keeps, median, perSecond };
+function timeOfYardstick() {
+	const rows = Array.from({ length: 1000 }, (_, i) => ({ id: `msg_${i}`, score: i / 7 }));
+	const from = performance.now();
+	for (let round = 0; round < 200; round++) JSON.parse(JSON.stringify(rows));
+	return performance.now() - from;
+}
+let yardstickMs;
+
+/** A bound on a time that the processor sets. A yardstick is 100 ms, or a fixed job's time on a slower machine. */
+function yardsticks(what, ms, most = 1) {
+	yardstickMs ??= Math.max(100, median([1, 2, 3].map(timeOfYardstick)));
+	return atMost(`${what}, in yardsticks of ${Math.round(yardstickMs)} ms`, ms / yardstickMs, most);
+}
+
+module.exports = { atLeast, atMost, inTurn, median, perSecond, stallOf, yardsticks };

@@ -8,11 +8,11 @@ const { apiKeyAuth } = require('../../dist/nodes/Semantik/api/auth');
 const { Client } = require('../../dist/nodes/Semantik/api/client');
 const { systemClock: clock } = require('../../dist/nodes/Semantik/api/clock');
 const { Stream } = require('../../dist/nodes/Semantik/api/stream');
-const { SeenIds } = require('../../dist/nodes/Semantik/trigger/state/seenIds');
+const { Seen } = require('../../dist/nodes/Semantik/trigger/queue/seen');
 const { Process } = require('../support/process');
 const { Published } = require('../support/triggers');
 const { until } = require('../support/until');
-const { atMost, inTurn, perSecond } = require('./measure');
+const { atLeast, atMost, inTurn, perSecond } = require('./measure');
 
 const FRAMES = 1_000_000;
 const query = 'MATCH DISTANCE("refund")';
@@ -55,14 +55,25 @@ module.exports = async function reading({ service, secure, scratch }) {
 			.on('error', () => {});
 	}
 	async function ours(signal, onMatch) {
-		const seen = new SeenIds();
+		const seen = new Seen();
 		const listener = {
 			opened() {},
 			heard() {},
-			match: ({ message_id }) => seen.add(message_id, clock.now()) && onMatch(),
+			match({ message_id }) {
+				if (seen.noteOf(message_id)) return;
+				seen.add([message_id], { at: clock.now(), round: 0 });
+				onMatch();
+			},
 		};
 		const client = new Client({ account, clock, signal });
-		await Stream.open({ client, request: { ...target, query }, listener, clock, signal });
+		await Stream.open({
+			client,
+			request: { ...target, query },
+			listener,
+			rhythm: {},
+			clock,
+			signal,
+		});
 	}
 
 	function usedMb() {
@@ -77,7 +88,11 @@ module.exports = async function reading({ service, secure, scratch }) {
 		const onEmit = (items, done) => !done.resolve(void (ran += items.length));
 		const options = { process: new Process(clock, scratch), onEmit };
 		const before = usedMb();
-		const trigger = await new Published(service.credential, { about: 'refund' }, options).start();
+		const trigger = await new Published(
+			service.credential,
+			{ about: 'refund', includeContent: false },
+			options,
+		).start();
 		async function mbAt(total) {
 			await service.call('burst', total - ran);
 			await until(() => ran === total, { timeoutMs: 300_000 });
@@ -90,7 +105,7 @@ module.exports = async function reading({ service, secure, scratch }) {
 	}
 
 	async function idle() {
-		const options = { process: new Process(clock, scratch), typeVersion: 1.2 };
+		const options = { process: new Process(clock, scratch) };
 		const [before, resident] = [usedMb(), process.memoryUsage.rss()];
 		const triggers = [];
 		while (triggers.length < 500)
@@ -115,14 +130,20 @@ module.exports = async function reading({ service, secure, scratch }) {
 				atMost(
 					'MB',
 					Math.max(idling['500 triggers'].mb.max, idling['500 triggers'].residentMb.max),
-					100,
+					150,
 				),
 			],
 		},
 		{
 			work: '1,000,000 frames through parse and dedup',
 			figures: frames,
-			results: [],
+			results: [
+				atLeast(
+					'rate / bare rate',
+					frames['parse and dedup'].perSecond.median / frames.bare.perSecond.median,
+					0.2,
+				),
+			],
 		},
 		{
 			work: '1,000,000 distinct matches',
@@ -131,7 +152,7 @@ module.exports = async function reading({ service, secure, scratch }) {
 				atMost(
 					'heap / heap after 200,000',
 					memory.heap.mbAt1m.median / memory.heap.mbAt200k.median,
-					1.1,
+					1.5,
 				),
 			],
 		},

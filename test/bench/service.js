@@ -10,7 +10,14 @@ const { seeded } = require('../support/random');
 const { delay } = require('../support/until');
 const { slowLink } = require('./slowLink');
 
-const SETTINGS = { keepBodies: false, latencyMs: 0, rateLimit: 0, indexLagMs: 0 };
+const SETTINGS = {
+	keepBodies: false,
+	latencyMs: 0,
+	rateLimit: 0,
+	indexLagMs: 100,
+	commonPart: 0,
+	mostSubscriptions: 500,
+};
 
 function rows(count, dimensions) {
 	const { below } = seeded(1);
@@ -76,6 +83,11 @@ async function serve(tlsDir) {
 			listeners()[0].write(bytes);
 			return at;
 		},
+		/** Each with a text of its own, and searchable. */
+		store(count) {
+			for (let i = 0; i < count; i++) standin.seed(`refund n${i} m${i % 97}`);
+		},
+		dropStreams: () => standin.streams.forEach((stream) => stream.drop()),
 		async publishInOneSecond(count) {
 			const start = Date.now();
 			for (let i = 0; i < count; i++) {

@@ -2,32 +2,18 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
-const { monitorEventLoopDelay } = require('node:perf_hooks');
 const { systemClock } = require('../../dist/nodes/Semantik/api/clock');
 const { runAction } = require('../support/engine');
 const { Process } = require('../support/process');
 const { Published } = require('../support/triggers');
 const { delay, until } = require('../support/until');
-const { atLeast, atMost, inTurn } = require('./measure');
+const { atLeast, atMost, inTurn, stallOf, yardsticks } = require('./measure');
 const { scenes } = require('./scenes');
 
 const ACTION = 'n8n-nodes-semantik.semantik';
-const NEWEST = { typeVersion: 1.2 };
-const MOST_STALL_MS = 100;
 
 const rows = (count) => Array.from({ length: count }, (_, i) => ({ text: `row ${i}` }));
 const inParts = (bytes) => [{ text: 'A sentence of it, and so on. '.repeat(bytes / 29) }];
-
-/** The longest time for which `work` kept everything else in the process waiting. */
-async function stallOf(work) {
-	const delays = monitorEventLoopDelay({ resolution: 1 });
-	delays.enable();
-	await delay(5);
-	const result = await work();
-	await delay(5);
-	delays.disable();
-	return { result, stallMs: Math.round(delays.max / 1e6) };
-}
 
 module.exports = async function sharing(bench) {
 	const { service, scratch } = bench;
@@ -49,23 +35,19 @@ module.exports = async function sharing(bench) {
 			}
 			const types = { [ACTION]: { description, execute: watched } };
 			const all = { textSource: 'field', ...parameters };
-			const { output } = await runAction(service.credential, all, { items, types, ...NEWEST });
+			const { output } = await runAction(service.credential, all, { items, types });
 			assert.equal((await service.call('counts')).stored, output.length);
 			return { ...figures, messages: output.length };
 		};
 
 	async function underCap({ standin, process }) {
 		Object.assign(standin.settings, { rateLimit: 5, indexLagMs: 500 });
-		const options = { types: process.types, ...NEWEST };
+		const options = { types: process.types };
 		const run = (items) =>
 			runAction(standin.credential, { textSource: 'field' }, { items, ...options });
 		const ranAt = new Map();
 		const step = ([{ message_id }]) => ranAt.set(message_id, Date.now());
-		const trigger = new Published(
-			standin.credential,
-			{ about: 'refund' },
-			{ process, step, ...NEWEST },
-		);
+		const trigger = new Published(standin.credential, { about: 'refund' }, { process, step });
 		await trigger.start();
 		let importing = true;
 		void run(rows(200)).then(() => (importing = false));
@@ -90,11 +72,7 @@ module.exports = async function sharing(bench) {
 	}
 
 	const start = (options) =>
-		new Published(
-			service.credential,
-			{ about: 'refund', includeContent: false },
-			{ ...NEWEST, ...options },
-		);
+		new Published(service.credential, { about: 'refund', includeContent: false }, options);
 	const listeners = (count) =>
 		until(async () => (await service.call('counts')).listeners === count);
 
@@ -180,9 +158,7 @@ module.exports = async function sharing(bench) {
 		{
 			work: "Publish's longest stall of n8n",
 			figures: large,
-			results: Object.entries(large).map(([name, { stallMs }]) =>
-				atMost(`${name}, in ms`, stallMs.median, MOST_STALL_MS),
-			),
+			results: Object.entries(large).map(([name, { stallMs }]) => yardsticks(name, stallMs.median)),
 		},
 		{
 			work: 'an import of 200 under a cap of 5 a second, beside a one-item execution and a match each second',
@@ -197,13 +173,9 @@ module.exports = async function sharing(bench) {
 			work: "the trigger's longest stall of n8n",
 			figures: trigger,
 			results: [
-				atMost(
-					'compacting a full journal, in ms',
-					trigger.journal.compactingMs.median,
-					MOST_STALL_MS,
-				),
-				atMost('opening one', trigger.journal.openingMs.median, MOST_STALL_MS),
-				atMost('starting 500 triggers', trigger['500 starts'].stallMs.median, MOST_STALL_MS),
+				yardsticks('compacting a full journal', trigger.journal.compactingMs.median),
+				yardsticks('opening one', trigger.journal.openingMs.median),
+				yardsticks('starting 500 triggers', trigger['500 starts'].stallMs.median),
 			],
 		},
 	];

@@ -1,13 +1,20 @@
 // Each folder here holds what a user of that release has saved. Its files never change.
 const fs = require('node:fs');
 const path = require('node:path');
-const { START, startWorkflow } = require('../support/engine');
+const { buildWorkflow, execute, retry, START, startWorkflow } = require('../support/engine');
 const { useScene } = require('../support/scene');
 const { chain, outputOf } = require('../support/workflows');
 const { formLines } = require('./form');
 
 const scene = useScene();
 const RELEASES = fs.readdirSync(__dirname).filter((name) => /^\d/.test(name));
+/**
+ * A notice holds no value. An option that was added is saved with its value, so a switch may start as on.
+ * In version 1.1 Rule had a default for each Kind, which is what today's one default stands for.
+ */
+const mayChange = (line, version) =>
+	/: notice =|\.options\.\w+: boolean =/.test(line) ||
+	(version === '1.1' && line.includes('.rule: '));
 
 // The saved base URL is part of what the trigger's state stands for. As its own proxy, the stand-in
 // answers for that URL on any port.
@@ -34,20 +41,21 @@ describe.each(RELEASES)('saved with %s', (release) => {
 	const forms = Array.isArray(saved('form')) ? { 1: saved('form') } : saved('form');
 	test.each(Object.entries(forms))(
 		'in version %s every parameter keeps its name, type, default and choices',
-		(version, then) => {
+		(version, lines) => {
 			const now = formLines()[version];
+			const then = lines.filter((line) => !mayChange(line, version));
 			expect(then.filter((line) => !now.includes(line))).toEqual([]);
 			// A second entry of the same name could give it another default.
 			const nameOf = (line) => /^\S+: /.exec(line)?.[0];
 			const names = new Set(then.map(nameOf).filter(Boolean));
-			expect(now.filter((line) => names.has(nameOf(line)) && !then.includes(line))).toEqual([]);
+			expect(now.filter((line) => names.has(nameOf(line)) && !lines.includes(line))).toEqual([]);
 		},
 	);
 
 	test.each(saved('actions'))(
 		'the node "$node.name" sends and gives the same',
 		async ({ node, input, request, output }) => {
-			scene.standin.publish('refund', { metadata: { by: 'a' } });
+			scene.standin.seed('refund', { metadata: { by: 'a' } });
 			const run = await startWorkflow(credential(node), chain(START, node), { items: [input] });
 			expect(run.data.resultData.error).toBeUndefined();
 			expect(scene.standin.log.find(({ body }) => body).body).toMatchObject(request);
@@ -56,6 +64,27 @@ describe.each(RELEASES)('saved with %s', (release) => {
 			);
 		},
 	);
+
+	// Those of earlier releases are in e2e/upgrade.test.js.
+	if (fs.existsSync(path.join(__dirname, release, 'failedImport.json'))) {
+		test.each(['Retry', 'a new run'])('a failed import is finished by %s', async (how) => {
+			const { definition, input, data, files, left } = saved('failedImport');
+			const account = credential(definition.nodes[1]);
+			for (const [name, text] of how === 'Retry' ? [] : Object.entries(files)) {
+				const file = path.join(scene.process.journals, name);
+				fs.mkdirSync(path.dirname(file), { recursive: true });
+				fs.writeFileSync(file, text);
+			}
+			const workflow = buildWorkflow(definition, account, scene.process.types);
+			const run = await (how === 'Retry'
+				? retry(workflow, { data }, account)
+				: execute(workflow, START, input, account));
+			expect([run.status, scene.standin.messages.map(({ text }) => text)]).toEqual([
+				'success',
+				left,
+			]);
+		});
+	}
 
 	// From 0.2.0 the state is in a journal, and after a clean stop in static data too.
 	test.each(saved('trigger').journal ? ['journal', 'static data'] : ['static data'])(

@@ -1,6 +1,5 @@
 // What the nodes rely on, and the service's documentation states.
 const { randomUUID } = require('node:crypto');
-const { anyOfTexts } = require('../../dist/nodes/Semantik/api/semql');
 const { useService } = require('./service');
 
 const service = useService();
@@ -99,26 +98,6 @@ test('an AND scores the mean of its clauses', async () => {
 	const other = 'DISTANCE("a refund")';
 	const mean = ((await scoreOf(QUERY)) + (await scoreOf(`MATCH ${other}`))) / 2;
 	expect(await scoreOf(`${QUERY} AND ${other}`)).toBeCloseTo(mean);
-});
-
-// Routing by role knows the winner by this equality, to six places.
-test.each([2, 32])(
-	'an OR of %d texts scores exactly as its best clause does alone',
-	async (count) => {
-		const scoreOf = await scored();
-		const others = Array.from({ length: count - 1 }, (_, i) => `a refund of order ${i}`);
-		const best = await scoreOf(anyOfTexts([items[0].text]));
-		expect(await scoreOf(anyOfTexts([others[0]]))).toBeLessThan(best);
-		expect(await scoreOf(anyOfTexts([...others, items[0].text]))).toBeCloseTo(best, 6);
-	},
-);
-
-test('a stream on an OR of 32 texts gets a message that meets only the last', async () => {
-	const others = Array.from({ length: 31 }, (_, i) => `the call of kakapo ${i}`);
-	const stream = await service.subscribe(anyOfTexts([...others, items[0].text]));
-	const { body } = await publish();
-	const ours = ({ message_id }) => message_id === body.message_id;
-	expect(await service.until(() => stream.events.find(ours))).toMatchObject({ event: 'match' });
 });
 
 test('lint completes after a clause', async () => {

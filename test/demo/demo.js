@@ -8,9 +8,9 @@ const { N8n } = require('../support/n8n/server');
 const { delay, until } = require('../support/until');
 const { action, chain, itemsOf, MANUAL, outputOf } = require('../support/workflows');
 
-const NEWEST = { typeVersion: 1.2 };
 const ALERT = 'alert-with-content';
 const ROUTING = 'routing-by-role';
+const TICKETS = 'route-tickets';
 const MESSAGES = [
 	'I want a refund for the broken kettle',
 	'Please refund the shipping fee',
@@ -33,7 +33,7 @@ async function show(n8n, credentials, ids) {
 	const receipts = await run(
 		'Publish five messages',
 		...itemsOf(MESSAGES.map((text) => ({ text }))),
-		action({ textSource: 'field', options: { waitUntilSearchable: true } }, NEWEST),
+		action({ textSource: 'field', options: { waitUntilSearchable: true } }),
 	);
 	print(
 		'Publish stored:',
@@ -55,10 +55,22 @@ async function show(n8n, credentials, ids) {
 
 	const results = await run(
 		'Search for a parcel',
-		action({ operation: 'search', about: 'a lost parcel', limit: 5 }, NEWEST),
+		action({ operation: 'search', about: 'a lost parcel', limit: 5 }),
 	);
 	if (results.length === 0) throw new Error('Search found nothing');
 	print('Search for "a lost parcel" found:', results.map(resultLine));
+
+	const tickets = ['A copy of my invoice, please', 'The courier never came', 'Delete all my data'];
+	for (const [id, text] of tickets.entries()) await n8n.webhook('tickets', { id, text });
+	await n8n.executions(ids[TICKETS], 'success', tickets.length);
+	for (const [output, name] of ['a person', 'Billing', 'Delivery', 'Accounts'].entries()) {
+		const routed = await gave(TICKETS, 'Route', output);
+		if (routed.length > 0)
+			print(
+				`Route sent these tickets to ${name}:`,
+				routed.map(({ body }) => `${body.id}  ${body.text}`),
+			);
+	}
 }
 
 module.exports = async (args) => {
@@ -84,6 +96,7 @@ module.exports = async (args) => {
 			// n8n starts a trigger after it has answered, and the trigger logs a line once it listens.
 			await until(() => n8n.output.includes(`${id} subscribed`), SLOW);
 		}
+		await n8n.publish(ids[TICKETS]);
 		await show(n8n, credentials, ids);
 		if (args.includes('--once')) return;
 

@@ -33,13 +33,17 @@ test('Compose builds from the repository, keeps the folder of n8n, and gives it 
 	});
 });
 
-test('in queue mode the main stops first and the databases last, and the secrets must be given', async () => {
+test('in queue mode the main stops first and the databases last, the folder is shared, and the secrets must be given', async () => {
 	const { n8n, worker, postgres } = await services(QUEUE, SECRETS);
 	expect([n8n, worker].map((each) => Object.keys(each.depends_on))).toEqual([
 		['worker'],
 		['postgres', 'redis'],
 	]);
-	expect(worker).toMatchObject({ build: n8n.build, environment: n8n.environment });
+	expect(worker).toMatchObject({
+		build: n8n.build,
+		environment: n8n.environment,
+		volumes: n8n.volumes,
+	});
 	expect(n8n.environment.DB_POSTGRESDB_PASSWORD).toBe(postgres.environment.POSTGRES_PASSWORD);
 	await expect(services(QUEUE)).rejects.toThrow(/put it into \.env/);
 });

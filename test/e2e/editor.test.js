@@ -6,10 +6,9 @@ const { openEditor } = require('../support/n8n/browser');
 const { SLOW } = require('../support/n8n/editorApi');
 const { useN8n } = require('../support/n8n/scene');
 const { until } = require('../support/until');
-const { action, chain, MANUAL, trigger } = require('../support/workflows');
+const { action, chain, itemsOf, MANUAL, trigger } = require('../support/workflows');
 
 const scene = useN8n();
-const NEW = { typeVersion: 1.2 };
 let browser;
 let page;
 beforeAll(async () => ({ browser, page } = await openEditor(scene.n8n)));
@@ -57,6 +56,22 @@ async function addNode(search, name) {
 	await byId('node-creator-item-name').getByText(name, { exact: true }).first().click();
 }
 
+const labels = () => page.locator('[data-test-id="canvas-node-output-handle"]').allInnerTexts();
+const hasOutputs = (...names) =>
+	until(
+		async () => (await labels()).map((text) => text.trim().split('\n')[0]).join() === names.join(),
+	);
+
+async function addRoles(...roles) {
+	for (const [name, examples] of roles) {
+		await page.getByRole('button', { name: 'Add Role' }).last().click();
+		await page.waitForTimeout(500);
+		await fill('name', name);
+		await fill('examples', examples);
+		await page.waitForTimeout(500);
+	}
+}
+
 async function publishWorkflow() {
 	await byId('workflow-open-publish-modal-button').click();
 	await byId('workflow-publish-button').click();
@@ -66,7 +81,6 @@ async function publishWorkflow() {
 test("the README's steps and nothing else: the text is posted, the team hears of a drop, and Retry runs what was missed", async () => {
 	const { n8n, standin } = scene;
 	const chat = await startNeighbours();
-	await page.setViewportSize({ width: 1360, height: 1080 });
 	await n8n.api('DELETE', `/credentials/${scene.credentials.semantikApi.id}`);
 	standin.publish('I want a refund for the broken kettle', { metadata: { from: 'email' } });
 	standin.publish('Charged twice, refund one payment', { metadata: { from: 'chat' } });
@@ -89,7 +103,7 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	await page.goto('/workflow/new');
 	await byId('canvas-plus-button').click();
 	await addNode('Semantik', 'Semantik');
-	await shows('Actions (3)');
+	await shows('Actions (4)');
 	await shows('On a message by role');
 	await screenshot('panel');
 	await pick('On a matching message');
@@ -104,13 +118,13 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 
 	// 4
 	await fill('about', 'refunds');
+	const lastControl = await byId('collection-parameter-add').last().boundingBox();
+	expect(lastControl.y + lastControl.height).toBeLessThan(700);
 	await page.getByRole('button', { name: 'Add Condition' }).click();
 	await fill('topic', 'shipping');
 	await byId('node-execute-button').first().click();
 	await outputShows(/I want a refund for the broken kettle/);
 	expect(await output()).not.toContain('shipping fee');
-	const lastControl = await byId('collection-parameter-add').last().boundingBox();
-	expect(lastControl.y + lastControl.height).toBeLessThan(page.viewportSize().height);
 	await screenshot('trigger');
 	await byId('ndv-close-button').click();
 
@@ -123,7 +137,7 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	await field('sendBody').locator('.el-switch').click();
 	await fill('name', 'text');
 	await field('value').locator('input').pressSequentially('=');
-	await field('value').locator('.cm-content').fill('{{ $json.content }}');
+	await field('value').locator('.cm-content').fill("{{ $json.content.replace(/[<@]/g, '$& ') }}");
 	await shows(/^Result$/);
 	await page.waitForTimeout(500);
 	await byId('ndv-close-button').click();
@@ -139,12 +153,12 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	// 7
 	await publishWorkflow();
 	await scene.streams(1);
-	for (const text of ['Refund my shipping', 'A refund, please']) standin.publish(text);
+	for (const text of ['Refund my shipping', 'A refund, please <!here>']) standin.publish(text);
 	await until(() => chat.posts.length === 1, SLOW);
 	standin.streams[0].drop();
 	await until(() => chat.posts.length === 2, SLOW);
 	expect(chat.posts).toEqual([
-		'A refund, please',
+		'A refund, please < !here>',
 		expect.stringMatching(`Last message ID seen: ${standin.messages[4].id}\n.*Press Retry`),
 	]);
 
@@ -163,25 +177,10 @@ test('outputs appear and are renamed as roles are typed, and the test fills them
 	await page.setViewportSize({ width: 1360, height: 1500 });
 	for (const text of ['I was charged twice', 'Where is my parcel', 'Parcel invoice'])
 		scene.standin.publish(text);
-	await openNode(chain(trigger({}, NEW)), 'Trigger');
+	await openNode(chain(trigger({})), 'Trigger');
 	await field('event').click();
 	await pick('A Message, by Role');
-	const labels = () => page.locator('[data-test-id="canvas-node-output-handle"]').allInnerTexts();
-	const hasOutputs = (...names) =>
-		until(
-			async () =>
-				(await labels()).map((text) => text.trim().split('\n')[0]).join() === names.join(),
-		);
-	for (const [name, examples] of [
-		['Billing', 'charged twice\ninvoice'],
-		['Post', 'parcel'],
-	]) {
-		await page.getByRole('button', { name: 'Add Role' }).last().click();
-		await page.waitForTimeout(500);
-		await fill('name', name);
-		await fill('examples', examples);
-		await page.waitForTimeout(500);
-	}
+	await addRoles(['Billing', 'charged twice\ninvoice'], ['Post', 'parcel']);
 	await hasOutputs('Billing', 'Post');
 	await fill('name', 'Delivery');
 	await hasOutputs('Billing', 'Delivery');
@@ -203,53 +202,54 @@ test('outputs appear and are renamed as roles are typed, and the test fills them
 
 test('the example with roles shows its outputs on the canvas', async () => {
 	await page.setViewportSize({ width: 1200, height: 720 });
-	const workflow = example('routing-by-role', 'https://chat.example.com');
+	const workflow = example('route-tickets', 'https://chat.example.com');
 	await page.goto(`/workflow/${await scene.n8n.createWorkflow(workflow, scene.credentials)}`);
-	await canvasNode('Support messages').waitFor();
-	expect(await canvasNode('Support messages').innerText()).toMatch(
-		/Billing\s+Delivery\s+Accounts\s+Close Call/,
+	await canvasNode('Route').waitFor();
+	expect(await canvasNode('Route').innerText()).toMatch(
+		/Other\s+Billing\s+Delivery\s+Accounts\s+Error/,
 	);
 	await screenshot('roles');
 });
 
-test("the manual's steps to version 1.2, in the editor: nothing is missed, and nothing runs twice", async () => {
-	const { n8n, standin } = scene;
-	const id = await scene.listen({}, { typeVersion: 1.1 });
+test("Route's outputs appear as roles are typed, and a run fills them", async () => {
+	await page.setViewportSize({ width: 1360, height: 1500 });
+	const rows = ['I was charged twice', 'Where is my parcel', 'Delete my data'].map((text) => ({
+		text,
+	}));
+	const route = action({ operation: 'route', textSource: 'field' });
+	await openNode(chain(MANUAL, ...itemsOf(rows), route), 'Semantik');
+	await addRoles(['Billing', 'charged twice\ninvoice'], ['Delivery', 'parcel']);
+	await hasOutputs('', '', '', 'Other', 'Billing', 'Delivery');
+	await byId('node-execute-button').first().click();
+	await outputShows(/Delete my data/);
+	expect(await output()).toContain('Other: 1, Billing: 1, Delivery: 1');
+	await screenshot('route');
+});
+
+test('a role is deleted and its wires are left: the test and Publish are refused, and say which wire goes where', async () => {
+	await page.setViewportSize({ width: 1360, height: 1500 });
+	const id = await scene.publish(example('routing-by-role', scene.standin.url));
+	await scene.streams(3);
 	await page.goto(`/workflow/${id}`);
-	const ids = [standin.publish('refund')];
-	await scene.ran(id, 1);
-	await byId('node-creator-plus-button').click();
-	await addNode('Semantik', 'Semantik');
-	await page.getByText(/^Triggers/).click();
-	await pick('On a matching message');
-	await fill('about', 'refund');
-	await page.waitForTimeout(500);
+	await canvasNode('Support messages').dblclick();
+	const remove = page.locator('[data-test-id*="fixed-collection"][data-test-id*="delete"]').first();
+	await remove.click({ force: true });
+	await hasOutputs('Delivery', 'Accounts', 'Close Call', '', '', '', '');
+	await byId('node-execute-button').first().click();
+	await outputShows(/Delivery now feeds Tell billing; it fed Tell delivery/);
 	await byId('ndv-close-button').click();
-	await page.keyboard.press('1');
-	await page.waitForTimeout(1000);
-	const handle = (name, side) => byId(`canvas-node-${side}-handle`, canvasNode(name));
-	await handle('Semantik Trigger', 'output').dragTo(handle('Done', 'input'), { force: true });
-	await canvasNode('Trigger').click();
-	await page.keyboard.press('Delete');
-	await canvasNode('Semantik Trigger').click();
-	await page.keyboard.press('F2');
-	await page.locator('.rename-prompt input').fill('Trigger');
-	await page.keyboard.press('Enter');
-	await canvasNode('Trigger').waitFor();
-	const traffic = setInterval(() => ids.push(standin.publish('refund')), 200);
-	await publishWorkflow()
-		.then(() => until(() => standin.streams[0] && standin.streams[0].id !== 'sub_1', SLOW))
-		.finally(() => clearInterval(traffic));
-	await scene.ran(id, ids.length);
-	await page.waitForTimeout(3000);
-	expect([(await scene.ran(id, 0)).sort(), await scene.reports(id, 0)]).toEqual([ids, []]);
-	const { nodes } = await n8n.api('GET', `/workflows/${id}`);
-	expect(nodes.find(({ name }) => name === 'Trigger').typeVersion).toBe(1.2);
+	await byId('workflow-open-publish-modal-button').click();
+	await byId('workflow-publish-button').click();
+	const [report] = await scene.reports(id, 2).then((all) => all.slice(1));
+	expect([report.description, scene.standin.streams.length]).toEqual([
+		expect.stringMatching(/Delivery now feeds Tell billing/),
+		0,
+	]);
 });
 
 test('an option arrives on, what would clash is hidden, and a Rule that was set outlives its Kind', async () => {
 	await page.setViewportSize({ width: 1360, height: 1800 });
-	await openNode(chain(trigger({ about: 'a' }, NEW)), 'Trigger');
+	await openNode(chain(trigger({ about: 'a' })), 'Trigger');
 	await addOption('Include Query');
 	expect(await field('includeQuery').locator('input').isChecked()).toBe(true);
 	await addOption('Batch Size');
@@ -257,6 +257,9 @@ test('an option arrives on, what would clash is hidden, and a Rule that was set 
 	await page.keyboard.press('Tab');
 	await addOption('Batch Wait (Seconds)');
 	await field('batchWait').waitFor();
+	await addOption('Catch Up');
+	await addOption('Include Content');
+	await field('includeContent').waitFor();
 	await addOption('Group');
 	await fill('group', 'team');
 	await field('catchUp').waitFor({ state: 'hidden' });
@@ -298,7 +301,7 @@ test('a credential says which field is wrong, and hides its key', async () => {
 
 test('Publish shows its receipt, and an error that names the field', async () => {
 	const metadata = { values: [{ name: 'from', value: 'email' }] };
-	await openNode(chain(MANUAL, action({ metadata }, NEW)), 'Semantik');
+	await openNode(chain(MANUAL, action({ metadata })), 'Semantik');
 	await byId('node-execute-button').first().click();
 	await outputShows(/Text is empty/);
 	await screenshot('publish-refused');
@@ -313,7 +316,7 @@ test('Search warns of a full page', async () => {
 	for (const text of ['Refund my kettle', 'A refund, please', 'No refund came']) {
 		scene.standin.publish(text);
 	}
-	await openNode(chain(MANUAL, action({ operation: 'search', limit: 2 }, NEW)), 'Semantik');
+	await openNode(chain(MANUAL, action({ operation: 'search', limit: 2 })), 'Semantik');
 	await fill('about', 'refunds');
 	await byId('node-execute-button').first().click();
 	await outputShows(/Refund my kettle/);
@@ -323,10 +326,7 @@ test('Search warns of a full page', async () => {
 });
 
 test('Validate shows where a query is wrong', async () => {
-	await openNode(
-		chain(MANUAL, action({ resource: 'query', operation: 'validate' }, NEW)),
-		'Semantik',
-	);
+	await openNode(chain(MANUAL, action({ resource: 'query', operation: 'validate' })), 'Semantik');
 	await fill('query', 'MATCH DISTANCE("refunds") AND');
 	await byId('node-execute-button').first().click();
 	await outputShows(/diagnostics/);
@@ -340,10 +340,7 @@ test('the builder takes lists of topics', async () => {
 		{ rule: 'all', kind: 'contrast', attract: ['angry'], repel: ['polite'] },
 	];
 	await page.setViewportSize({ width: 1360, height: 1600 });
-	await openNode(
-		chain(trigger({ conditions: { values }, onDisconnect: 'reopen' }, NEW)),
-		'Trigger',
-	);
+	await openNode(chain(trigger({ conditions: { values }, onDisconnect: 'reopen' })), 'Trigger');
 	await page.getByRole('button', { name: 'Add Topic' }).first().click();
 	await byId('parameter-input-toward').last().locator('input').fill('returns');
 	await screenshot('builder');

@@ -91,7 +91,9 @@ describe.each(ROUTES)('installed from %s', (_, install) => {
 
 	test('Publish, Search and the trigger run', async () => {
 		const id = await scene.listen();
-		const [{ message_id }] = (await scene.run(action({ text: 'refund' }))).output;
+		const [{ message_id }] = (
+			await scene.run(action({ text: 'refund', options: { waitUntilSearchable: true } }))
+		).output;
 		expect(
 			(await scene.run(action({ operation: 'search', about: 'refund' }))).output,
 		).toMatchObject([{ message_id }]);

@@ -16,7 +16,7 @@ afterAll(() => fs.rmSync(dir, { recursive: true }));
 const byName = (credential) =>
 	JSON.parse(JSON.stringify(credential).replaceAll('127.0.0.1', 'localhost'));
 
-/** Test, the token exchange, the stream and an action, all with `credential`. */
+/** Test, the token exchange, the stream, the heartbeat and an action, all with `credential`. */
 async function useEveryPath(scene, credential) {
 	const authentication = 'clientKey';
 	expect(await scene.n8n.testCredential({ ...credential })).toMatchObject({ status: 'OK' });
@@ -25,7 +25,11 @@ async function useEveryPath(scene, credential) {
 		...credential,
 		...scene.standin.access.addClientKey('ec'),
 	});
-	const id = await scene.listen({ authentication });
+	const id = await scene.listen({
+		authentication,
+		options: { heartbeatUrl: `${credential.baseUrl}/v1/health` },
+	});
+	await until(() => scene.standin.requests('health').length);
 	const [{ message_id }] = (await scene.run(action({ authentication, text: 'refund' }))).output;
 	expect(await scene.items(id, 1)).toMatchObject([{ message_id }]);
 }
@@ -145,6 +149,14 @@ describe('behind a proxy, with a private authority', () => {
 		await scene.publish(chain(trigger({ about: 'a' })));
 		await until(() => blocked.test(n8n.output.slice(before)), SLOW);
 		expect(standin.connections).toBe(0);
+	});
+
+	test('nor does the heartbeat', async () => {
+		const { n8n, standin } = scene;
+		scene.credentials = await n8n.createCredential(byName(standin.credential));
+		await scene.listen({ options: { heartbeatUrl: `${standin.url}/v1/health` } });
+		await until(() => n8n.output.includes('could not call its Heartbeat URL'), SLOW);
+		expect(standin.requests('health')).toEqual([]);
 	});
 
 	test('everything works with a host that it allows', async () => {

@@ -16,7 +16,7 @@ async function nodesRun(url, owner = { email: 'owner@example.com', password: 'On
 	await signIn();
 	const target = { namespace: 'none', model: 'none', dimensions: 4, baseUrl: 'http://127.0.0.1:9' };
 	const credentials = await n8n.createCredential({ apiKey: 'keya_none', ...target });
-	const id = await n8n.createWorkflow(chain(MANUAL, action({}, { typeVersion: 1.2 })), credentials);
+	const id = await n8n.createWorkflow(chain(MANUAL, action({})), credentials);
 	const execution = await n8n.startManually(id);
 	await until(() => n8n.count(id, 'error'), { timeoutMs: 120_000, everyMs: 1000 });
 	assert.match((await n8n.api('GET', `/executions/${execution}`)).data, /Text is empty/);

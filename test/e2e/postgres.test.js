@@ -13,7 +13,7 @@ afterAll(() => servers?.stop());
 
 test('with PostgreSQL stopped for a minute, 30 matches run once after it and a disconnect is reported', async () => {
 	const { standin } = scene;
-	const id = await scene.listen({}, { typeVersion: 1.2 });
+	const id = await scene.listen({});
 	const ids = [];
 	await servers.withoutDatabase(async () => {
 		while (ids.push(standin.publish('refund')) < 30) await delay(1500);

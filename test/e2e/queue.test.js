@@ -1,13 +1,12 @@
 const { randomUUID } = require('node:crypto');
 const { TINY } = require('../standin');
-const { failedImport } = require('../support/n8n/failedImport');
 const { startQueueServers } = require('../support/n8n/queueServers');
 const { useN8n } = require('../support/n8n/scene');
 const { end, freePort } = require('../support/n8n/server');
 const { delay, until } = require('../support/until');
 const { action } = require('../support/workflows');
+const { holdsInEveryMode } = require('./everyMode');
 const { followEveryReport } = require('./reports/everyReport');
-const { routesByRole } = require('./roles');
 
 const LONG = { timeoutMs: 600_000, everyMs: 500 };
 const AS_COMPOSE = {
@@ -39,11 +38,10 @@ beforeAll(() => secondStarting);
 afterAll(() => servers?.stop());
 
 /** Each execution publishes the id of its match, from a worker, into another namespace. */
-const listen = (typeVersion) =>
+const listen = () =>
 	scene.listen(
-		{},
+		{ includeContent: false },
 		{
-			typeVersion,
 			steps: [action({ textSource: 'field', textField: 'message_id', options: TINY })],
 		},
 	);
@@ -65,31 +63,11 @@ test('300 matches, each sent three times, give 300 executions', async () => {
 	expect(handled().sort()).toEqual(ids);
 });
 
-test('the way that the manual gives keeps a workflow from feeding itself, and a report of 1.1 is stored', async () => {
-	const metadata = { values: [{ name: 'source', value: 'summary' }] };
-	const metadataFilter = { values: [{ name: 'source', operator: 'isNot', value: 'summary' }] };
-	const steps = [action({ text: 'a summary of the refund', metadata }, { name: 'Done' })];
-	const id = await scene.listen({ options: { metadataFilter } }, { steps, typeVersion: 1.1 });
-	publish(1);
-	await scene.items(id, 1);
-	await delay(4000);
-	expect(scene.standin.messages).toHaveLength(2);
-	scene.standin.streams[0].drop();
-	expect(await scene.reports(id, 1)).toMatchObject([
-		{ message: expect.stringMatching(/disconnected/) },
-	]);
-});
-
-test('Retry on a worker finishes an import', async () => {
-	const { first, storedOnce } = await failedImport(scene);
-	await storedOnce(await scene.n8n.retry(first.id));
-});
-
-routesByRole(scene);
+holdsInEveryMode(scene);
 followEveryReport(scene);
 
 test('a killed worker stops nothing else, and doing what the report says runs the matches that it held', async () => {
-	const id = await listen(1.2);
+	const id = await listen();
 	scene.standin.settings.latencyMs = 500;
 	const ids = publish(100);
 	await until(() => handled().length >= 30 && scene.standin.inFlight === 5, {
@@ -108,14 +86,8 @@ test('a killed worker stops nothing else, and doing what the report says runs th
 	expect(new Set(handled()).size).toBe(handled().length);
 	expect(scene.standin.requests('subscribe')).toHaveLength(1);
 
-	const advised = (await scene.reports(id, 1)).flatMap(
-		(error) => /Look Back to (\S+) and publish/.exec(error?.description)?.[1] ?? [],
-	);
-	await scene.n8n.editWorkflow(
-		id,
-		({ nodes }) => (nodes[0].parameters.options = { lookBack: advised.sort()[0] }),
-	);
-	await scene.n8n.publish(id);
+	for (const { id: report, error } of await scene.n8n.executions(id, 'error'))
+		if (/Press Retry/.test(error?.description)) await scene.n8n.retry(report);
 	await scene.n8n.executions(id, 'success', 100);
 	await delay(3000);
 	expect(

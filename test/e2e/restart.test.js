@@ -2,52 +2,46 @@
 const fs = require('node:fs');
 const path = require('node:path');
 const { SLOW } = require('../support/n8n/editorApi');
-const { failedImport } = require('../support/n8n/failedImport');
-const { installTarball } = require('../support/n8n/package');
-const { installRelease } = require('../support/n8n/released');
+const { failedImport, importWorkflow, storedOnce } = require('../support/n8n/failedImport');
 const { newScene, useN8n } = require('../support/n8n/scene');
 const { delay, until } = require('../support/until');
-const { action, node, outputOf } = require('../support/workflows');
+const { node, outputOf } = require('../support/workflows');
 
-const scene = useN8n(() => ({ install: installRelease('734aa33') }));
-const CATCH_UP = { onDisconnect: 'reopen', catchUp: true, options: { catchUpDelay: 3 } };
+const scene = useN8n();
+const NO_CATCH_UP = { includeContent: false, catchUp: false };
+const CATCH_UP = { onDisconnect: 'reopen', includeContent: false };
 const LONG = { timeoutMs: 300_000, everyMs: 250 };
-const streamOf = (topic) => scene.standin.streams.find(({ body }) => body.query.includes(topic));
 const publish = (text, count = 1) =>
 	Array.from({ length: count }, () => scene.standin.publish(text));
 const idsIn = ({ description }) => /IDs: (.*)$/.exec(description)?.[1].split(', ') ?? [];
 
-test('an upgrade from 0.1.0 keeps the seen ids and catches up', async () => {
+test('killed in a burst of 300, each id runs once, and one report gives the last id, the time and the cut ids; an import is finished by Retry', async () => {
 	const { n8n } = scene;
-	const id = await scene.listen(CATCH_UP);
-	const [before] = publish('refund');
-	await scene.items(id, 1);
-	let during;
-	await n8n.restart(async () => {
-		[during] = publish('refund');
-		await installTarball(n8n.nodesDir);
-	});
-	(await until(() => streamOf('refund'), SLOW)).match(before);
-	await scene.items(id, 2);
-	const [after] = publish('refund');
-	expect(await scene.ran(id, 3)).toEqual([before, during, after]);
-	expect(await n8n.count(id, 'error')).toBe(0);
-	const { staticData } = await n8n.api('GET', `/workflows/${id}`);
-	expect(Object.keys(staticData['node:Trigger'])).toEqual(['marker']);
-});
-
-test('killed in a burst of 300, each id runs once, and one report gives the last id, the time and the cut ids', async () => {
-	const { n8n } = scene;
+	const importing = newScene(n8n);
+	await importing.begin();
+	const { standin } = importing;
+	standin.intercept('publish', (_, serve) => serve(), 110);
+	standin.intercept('publish', (_response, _serve, { raw }) => standin.accept(JSON.parse(raw)), 16);
+	const start = node(
+		'Hook',
+		'n8n-nodes-base.webhook',
+		{ httpMethod: 'POST', path: 'import' },
+		{ typeVersion: 2 },
+	);
+	const importId = await importWorkflow(importing, { start });
+	await n8n.publish(importId);
 	const ids = {
-		refund: await scene.listen({}),
-		parcel: await scene.listen(
-			{ ...CATCH_UP, about: 'parcel', includeContent: false },
-			{ typeVersion: 1.1 },
-		),
+		refund: await scene.listen(NO_CATCH_UP),
+		parcel: await scene.listen({ ...CATCH_UP, about: 'parcel' }),
 	};
 	const sent = { refund: publish('refund', 300), parcel: publish('parcel', 300) };
 	await until(async () => (await n8n.count(ids.parcel, 'success')) >= 20, SLOW);
+	await n8n.webhook('import', {});
+	await until(() => standin.messages.length === 126, SLOW);
 	await n8n.restart(undefined, 'SIGKILL');
+	const [crashed] = await n8n.executionIds(importId, 'crashed');
+	storedOnce(importing, await n8n.retry(crashed));
+	await importing.end();
 	for (const [topic, id] of Object.entries(ids)) {
 		const [report, ...others] = await scene.reports(id, 1);
 		const cut = idsIn(report);
@@ -71,10 +65,14 @@ describe('after a start at which Semantik is down for a minute', () => {
 		await outage.begin();
 		const { n8n, standin } = outage;
 		errorWorkflow = await outage.errorWorkflow();
-		stops = await outage.listen({ about: 'parcel' }, { settings: { errorWorkflow } });
-		reopens = await outage.listen(CATCH_UP, { typeVersion: 1.1 });
+		stops = await outage.listen(
+			{ about: 'parcel', catchUp: false },
+			{ settings: { errorWorkflow } },
+		);
+		reopens = await outage.listen(CATCH_UP);
 		refused = await outage.listen({
 			about: 'invoice',
+			catchUp: false,
 			options: { namespace: 'tiny', dimensions: 4 },
 		});
 		tiny = standin.namespaces.get('tiny');
@@ -99,53 +97,30 @@ describe('after a start at which Semantik is down for a minute', () => {
 		expect(await scene.items(id, 4)).toEqual([1, 2, 3, 4].map((count) => ({ count })));
 	});
 
-	test('an error workflow that is set after publishing hears of a disconnect, and Retry in version 1 only advises', async () => {
+	test('an error workflow that is set after publishing hears of a disconnect', async () => {
 		const { n8n } = scene;
 		const handler = await scene.errorWorkflow();
-		const id = await scene.listen({}, { typeVersion: 1.1 });
-		const plain = await scene.listen({ about: 'parcel' });
+		const id = await scene.listen();
 		await n8n.editWorkflow(id, ({ settings }) => (settings.errorWorkflow = handler));
 		await delay(3000);
-		await scene.streams(2);
+		await scene.streams(1);
 		for (const stream of scene.standin.streams) stream.drop();
 		expect(await scene.items(handler, 1)).toMatchObject([
 			{ execution: { error: { message: expect.stringMatching(/Semantik stream disconnected/) } } },
 		]);
-		const [report] = await n8n.executions(plain, 'error', 1);
-		expect((await n8n.retry(report.id)).error.description).toBe('Do what the report says.');
-		expect(await n8n.count(plain, 'success')).toBe(0);
-	});
-
-	test('a new key is saved and the old one revoked: the trigger reopens with the new', async () => {
-		const { n8n, standin } = scene;
-		const id = await scene.listen(
-			{ onDisconnect: 'reopen' },
-			{ steps: [action({ text: 'done' }, { name: 'Done' })] },
-		);
-		const { id: credential, name } = scene.credentials.semantikApi;
-		const data = { ...standin.credential, apiKey: standin.access.addApiKey() };
-		await n8n.api('PATCH', `/credentials/${credential}`, { name, type: 'semantikApi', data });
-		standin.revokeKey();
-		await until(() => standin.streams[0]?.id === 'sub_2', SLOW);
-		publish('refund');
-		expect(await scene.items(id, 1)).toHaveLength(1);
-		expect(await scene.reports(id, 1)).toHaveLength(1);
 	});
 
 	test.each([
 		['with Catch Up loses nothing, and reports nothing', CATCH_UP],
-		['without it loses under 2 s of messages, and reports that', {}],
+		['without it loses under 2 s of messages, and reports that', NO_CATCH_UP],
 	])('an edit in a burst and steady traffic %s', async (_, parameters) => {
 		const { n8n } = scene;
 		const id = await scene.listen(parameters);
-		const sent = publish('refund', parameters.catchUp ? 150 : 0);
+		const sent = publish('refund', parameters === CATCH_UP ? 150 : 0);
 		const traffic = setInterval(() => sent.push(...publish('refund')), 100);
 		try {
 			await delay(2000);
-			await n8n.editWorkflow(
-				id,
-				({ nodes }) => (nodes[0].parameters.options = { ...parameters.options, stallTime: 200 }),
-			);
+			await n8n.editWorkflow(id, ({ nodes }) => (nodes[0].parameters.options.stallTime = 200));
 			await n8n.publish(id);
 			await until(() => scene.standin.streams[0] && scene.standin.streams[0].id !== 'sub_1', LONG);
 			await delay(3000);
@@ -153,10 +128,10 @@ describe('after a start at which Semantik is down for a minute', () => {
 			clearInterval(traffic);
 		}
 		await scene.ran(id, (all) => all.includes(sent.at(-1)));
-		await delay(6000);
+		await delay(12_000);
 		const [ran, reports] = [await scene.ran(id, 0), await scene.reports(id, 0)];
 		expect(ran).toEqual([...new Set(ran)]);
-		if (parameters.catchUp) return expect([ran.length, reports]).toEqual([sent.length, []]);
+		if (parameters === CATCH_UP) return expect([ran.length, reports]).toEqual([sent.length, []]);
 		const lost = sent.length - ran.length;
 		process.stderr.write(`An edit at 10 messages a second lost ${lost}.\n`);
 		expect(lost).toBeLessThan(20);
@@ -172,11 +147,11 @@ describe('after a start at which Semantik is down for a minute', () => {
 		const keepsTrying = {
 			message: expect.stringMatching(/but keeps trying\. .* could not be opened/),
 		};
-		expect(await outage.reports(reopens, 1)).toMatchObject([keepsTrying]);
+		expect((await outage.reports(reopens, 1))[0]).toMatchObject(keepsTrying);
 		expect(await outage.reports(stops, 2)).toContainEqual(expect.objectContaining(keepsTrying));
 		expect(await outage.items(errorWorkflow, 2)).toHaveLength(2);
 		expect((await outage.reports(refused, 3)).at(-1).description).toMatch(
-			/unknown namespace.*To listen again/,
+			/unknown namespace.*listens again/,
 		);
 
 		standin.namespaces.set('tiny', tiny);
@@ -193,12 +168,12 @@ test('Ctrl+C at a terminal is a clean stop: waiting matches run after it, Code n
 		await n8n.restart(() => (n8n.atTerminal = true));
 		n8n.atTerminal = false;
 	}
-	const { first, storedOnce } = await failedImport(scene);
+	const first = await failedImport(scene);
 	const imported = scene.standin.messages.length;
 	const code = node('Done', 'n8n-nodes-base.code', { jsCode: 'return items;' }, { typeVersion: 2 });
 	const id = await scene.listen(
-		{ options: { maxInFlight: 1, catchUpDelay: 3 } },
-		{ typeVersion: 1.2, steps: [code] },
+		{ includeContent: false, options: { maxInFlight: 1 } },
+		{ steps: [code] },
 	);
 	const sent = publish('refund', 60);
 	await until(async () => (await n8n.count(id, 'success')) >= 3, SLOW);
@@ -219,7 +194,7 @@ test('Ctrl+C at a terminal is a clean stop: waiting matches run after it, Code n
 	expect([...ran, ...begun].sort()).toEqual(sent);
 
 	scene.standin.messages.length = imported;
-	await storedOnce(await n8n.retry(first.id));
+	storedOnce(scene, await n8n.retry(first.id));
 });
 
 test('with a new folder at each start, a clean stop in a burst loses and repeats nothing', async () => {
@@ -229,10 +204,7 @@ test('with a new folder at each start, a clean stop in a burst loses and repeats
 	await n8n.restart(discardFolder);
 	const old = publish('parcel');
 	const id = await scene.listen(CATCH_UP);
-	const looksBack = await scene.listen(
-		{ about: 'parcel', options: { lookBack: '1h', catchUpDelay: 1 } },
-		{ typeVersion: 1.1 },
-	);
+	const looksBack = await scene.listen({ about: 'parcel', options: { lookBack: '1h' } });
 	await scene.ran(looksBack, 1);
 	await delay(3000);
 	const sent = publish('refund', 150);
@@ -247,4 +219,20 @@ test('with a new folder at each start, a clean stop in a burst loses and repeats
 	expect(await scene.reports(id, 1)).toMatchObject([
 		{ message: expect.stringMatching(/^Nothing is lost.*did not find its journal$/) },
 	]);
+});
+
+test("with a limit of one execution, those that wait in n8n's queue over a restart run once, with no report", async () => {
+	const { n8n } = scene;
+	await n8n.restart(() => (n8n.env.N8N_CONCURRENCY_PRODUCTION_LIMIT = '1'));
+	const wait = node('Done', 'n8n-nodes-base.wait', { amount: 3 }, { typeVersion: 1.1 });
+	const id = await scene.listen(
+		{ includeContent: false, options: { stallTime: 40 } },
+		{ steps: [wait] },
+	);
+	const sent = publish('refund', 5);
+	await until(() => n8n.count(id, 'new'), SLOW);
+	await n8n.restart();
+	await scene.ran(id, 5);
+	await delay(45_000);
+	expect([(await scene.ran(id, 0)).sort(), await scene.reports(id, 0)]).toEqual([sent, []]);
 });

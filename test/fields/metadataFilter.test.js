@@ -45,7 +45,7 @@ test.each([
 	[['client', 'isNot', 'Acme'], /names "client", .*so it leaves out nothing/],
 	[
 		['customer', 'is', 'acme'],
-		/left out every matching message\. In them, "customer" is "Acme", "Other"/,
+		/left out every matching message\. In them, "customer" is ("(Acme|Other)"(, )?){2}/,
 	],
 ])(
 	'Search and the test of the trigger say what %j does, and do not blame the index',
@@ -55,7 +55,7 @@ test.each([
 		const { result } = testRun(
 			scene.standin.credential,
 			{ about: 'refund', options: filter(...rule) },
-			{ typeVersion: 1.2 },
+			{ typeVersion: 1.3 },
 		);
 		const { error, hints } = await result;
 		expect([error?.message, ...hints].join()).toMatch(remark);
@@ -81,3 +81,11 @@ test.each([
 		);
 	},
 );
+
+test('Is Not on messages that lack the name runs them all, and reports no loss', async () => {
+	const trigger = await scene.listen({ options: filter('client', 'isNot', 'Acme') });
+	store(...Array(25).fill('Acme'));
+	await scene.clock.skipUntil(() => trigger.ran.length === 25);
+	await scene.clock.skipSlowly(5000);
+	expect(trigger.messages).toEqual([]);
+});

@@ -37,7 +37,8 @@ test.each([
 ])('Search and the trigger both build %s, and it is accepted', async (query, parameters) => {
 	expect((await scene.search(parameters)).error).toBeUndefined();
 	await scene.listen(parameters);
-	expect(scene.standin.log.map(({ body }) => body.query)).toEqual([query, query]);
+	const [search, , subscription] = scene.standin.log.map(({ body }) => body.query);
+	expect([search, subscription]).toEqual([query, query.replace(/ WINDOW.*/, '')]);
 });
 
 test('"about refunds but not shipping" lets only such messages through', async () => {

@@ -125,6 +125,14 @@ describe('is refused by field and cause, with nothing sent', () => {
 		refused(await publish({}, null, changes), message);
 	});
 
+	test('Vector beside Vector Field, in a node saved as 1.1', async () => {
+		const parameters = { text: 'a', options: { vector: '1', vectorField: 'value' } };
+		refused(
+			await scene.publish(parameters, { typeVersion: 1.1 }),
+			'Vector and Vector Field are both set',
+		);
+	});
+
 	test.each(
 		[
 			['The expression in Text gave nothing', { text: '={{ $json.nope }}' }],
@@ -153,11 +161,6 @@ describe('is refused by field and cause, with nothing sent', () => {
 			['Vector holds "null" at position 2', vector('[1, null, 1, 1]')],
 			['Vector holds an empty cell at position 3', vector('1, 2, , 4')],
 			['Vector holds "1e39" at position 1', vector('1e39, 2, 3, 4')],
-			[
-				'Vector and Vector Field are both set',
-				{ options: { vector: '1', vectorField: 'value' } },
-				[1],
-			],
 			['Metadata "note" holds a newline', rows(['note', 'a\nb'])],
 			['Metadata "title" is 258 bytes; Semantik allows 256', rows(['title', 'é'.repeat(129)])],
 			['is 66 bytes; Semantik allows 64', rows(['é'.repeat(33), 'a'])],

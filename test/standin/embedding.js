@@ -20,25 +20,32 @@ function unit(vector) {
 	return scaled;
 }
 
+/** `b` is a message's, and that of a text is mostly zeros. */
 function dot(a, b) {
 	let sum = 0;
-	for (let i = 0; i < a.length; i++) sum += a[i] * b[i];
+	if (b.used) for (const i of b.used) sum += a[i] * b[i];
+	else for (let i = 0; i < a.length; i++) sum += a[i] * b[i];
 	return sum;
 }
 
-/** A unit vector for a text or a vector. */
-function embed(anchor, dimensions) {
+/** A unit vector for a text or a vector. `common` is the weight of a part that all texts share. */
+function embed(anchor, dimensions, common = 0) {
 	if (typeof anchor !== 'string') return unit(anchor);
 	const vector = new Float32Array(dimensions);
-	for (const word of new Set(anchor.toLowerCase().match(/[\p{L}\p{N}]+/gu))) {
-		if (STOP_WORDS.has(word)) continue;
-		const stem = word.replace(/(?<=.{3})(ing|ed|s)$/, '');
+	const used = new Set();
+	function add(word, weight) {
 		for (let slot = 0; slot < SLOTS_PER_WORD; slot++) {
-			const value = hash(stem, slot);
-			vector[(value >>> 1) % dimensions] += value & 1 ? 1 : -1;
+			const value = hash(word, slot);
+			vector[(value >>> 1) % dimensions] += value & 1 ? weight : -weight;
+			used.add((value >>> 1) % dimensions);
 		}
 	}
-	return unit(vector);
+	const words = [...new Set(anchor.toLowerCase().match(/[\p{L}\p{N}]+/gu))].filter(
+		(word) => !STOP_WORDS.has(word),
+	);
+	for (const word of words) add(word.replace(/(?<=.{3})(ing|ed|s)$/, ''), 1);
+	if (common) add('§', common * Math.sqrt(words.length));
+	return Object.assign(unit(vector), { used: [...used] });
 }
 
 const mean = (vectors) => unit(vectors[0].map((_, i) => vectors.reduce((sum, v) => sum + v[i], 0)));

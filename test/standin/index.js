@@ -4,6 +4,7 @@ const { once } = require('node:events');
 const http = require('node:http');
 const https = require('node:https');
 const { setTimeout: delay } = require('node:timers/promises');
+const { seeded } = require('../support/random');
 const { Access } = require('./access');
 const { RateLimit } = require('./rateLimit');
 const { check, Refusal } = require('./refusal');
@@ -20,7 +21,21 @@ const GLOBAL = { namespace: 'global', model: 'Qwen3-Embedding-4B', dimensions: 1
 const DEFAULTS = {
 	now: Date.now,
 	latencyMs: 0,
-	indexLagMs: 0,
+	/** A message is searchable after about this long: each after its own time, so not in order. */
+	indexLagMs: 100,
+	indexDisorder: 0.4,
+	/** Two requests give one message scores that differ by up to this. */
+	scoreNoise: 0.001,
+	/** For each namespace. */
+	mostSubscriptions: 16,
+	/** The share of messages that a search can find at all. */
+	recall: 1,
+	/** How much higher the bar of a search is than that of a stream. It may be negative. */
+	searchBar: 0,
+	/** A query with a text that matches this pattern is refused. */
+	refusedAnchor: undefined,
+	/** At 1 or more, all texts are near enough to clear each other's bar. */
+	commonPart: 0,
 	/** Each match frame is sent this many times. */
 	repeat: 1,
 	/** 0 sends none. */
@@ -53,6 +68,9 @@ class StandIn {
 
 	constructor({ tls, ...settings }) {
 		this.settings = { ...DEFAULTS, ...settings };
+		const { below } = seeded(1);
+		/** From -1 to 1. */
+		this.settings.chance = () => below(2001) / 1000 - 1;
 		this.access = new Access(this.settings);
 		this.rateLimit = new RateLimit(this.settings);
 		this.store = new Store(this.settings);
@@ -113,6 +131,18 @@ class StandIn {
 	/** Stores a message as another client would, and returns its id. */
 	publish(text, fields) {
 		return this.accept({ ...TARGET, items: [{ text }], ...fields }).id;
+	}
+
+	/** The same for a message that has long been searchable. */
+	seed(text, fields) {
+		const id = this.publish(text, fields);
+		this.messages.at(-1).indexedAt = 0;
+		return id;
+	}
+
+	/** The index catches up with all that is stored. */
+	indexAll() {
+		for (const message of this.messages) message.indexedAt = 0;
 	}
 
 	revokeKey() {

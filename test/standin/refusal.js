@@ -3,6 +3,9 @@ const STATUS = {
 	namespace_unavailable: 503,
 	metering_unavailable: 503,
 	policy_unavailable: 503,
+	// The contract does not give these two a status, so they have one that is not otherwise retried.
+	embedder_unavailable: 424,
+	index_building: 409,
 	backpressure: 429,
 	too_many_requests: 429,
 	rate_limited: 429,

@@ -92,6 +92,8 @@ function checkQuery(body, options) {
 		'NAMESPACE names another namespace',
 	);
 	for (const anchor of query.anchors.filter(Array.isArray)) checkVector(anchor, body.dimensions);
+	const isRefused = (anchor) => typeof anchor === 'string' && options.refusedAnchor?.test(anchor);
+	check(!query.anchors.some(isRefused), 'no message could clear this clause');
 	return query;
 }
 

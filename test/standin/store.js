@@ -2,7 +2,7 @@
 const { randomBytes } = require('node:crypto');
 const { embed } = require('./embedding');
 const { check } = require('./refusal');
-const { scorer } = require('./scoring');
+const { scorer, scoring } = require('./scoring');
 
 const IDEMPOTENCY_MS = 300_000;
 
@@ -13,7 +13,7 @@ class Message {
 
 	/** Made when first needed, so that a bare publish costs the stand-in little. */
 	get embedding() {
-		return (this.cached ??= embed(this.vector ?? this.text, this.dimensions));
+		return (this.cached ??= embed(this.vector ?? this.text, this.dimensions, this.common));
 	}
 }
 
@@ -42,7 +42,8 @@ class Store {
 		}
 		const seq = ++this.seq;
 		const id = this.idPrefix + seq.toString(16).slice(-11);
-		const indexedAt = now + this.settings.indexLagMs;
+		const { indexLagMs, indexDisorder, commonPart, chance } = this.settings;
+		const indexedAt = now + indexLagMs * (1 + indexDisorder * chance());
 		const message = new Message({
 			id,
 			seq,
@@ -53,6 +54,9 @@ class Store {
 			metadata,
 			at: now,
 			indexedAt,
+			common: commonPart,
+			/** A search finds it if this is under the recall. */
+			luck: (chance() + 1) / 2.001,
 		});
 		this.messages.push(message);
 		if (key) this.keys.set(key, message);
@@ -60,17 +64,22 @@ class Store {
 	}
 
 	search({ namespace, dimensions, limit, include_vector }, query) {
-		const { now, windowStepMs, pageBytes } = this.settings;
+		const { now, windowStepMs, pageBytes, recall, searchBar } = this.settings;
 		const time = now();
 		const windowMs = Math.ceil((query.windowMs ?? Infinity) / windowStepMs) * windowStepMs;
 		const visible = this.messages.filter(
-			(m) => m.namespace === namespace && m.indexedAt <= time && time - m.at <= windowMs,
+			(m) =>
+				m.namespace === namespace &&
+				m.indexedAt <= time &&
+				time - m.at <= windowMs &&
+				m.luck < recall,
 		);
-		const score = scorer(
-			query.tree,
-			dimensions,
-			visible.map((m) => m.embedding),
-		);
+		const candidates = query.hasTop ? visible.map((m) => m.embedding) : [];
+		const score = scorer(query.tree, {
+			...scoring(this.settings, dimensions),
+			candidates,
+			higherBar: searchBar,
+		});
 		const ranked = visible
 			.map((message) => ({ message, score: score(message.embedding) }))
 			.filter((hit) => hit.score !== undefined)

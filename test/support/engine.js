@@ -1,9 +1,10 @@
 // Runs the built nodes in n8n-core's own engine. Only n8n's database side is played by us.
 const { randomUUID } = require('node:crypto');
-const { ExecutionLifecycleHooks, WorkflowExecute } = require('n8n-core');
+const { DataDeduplicationService, ExecutionLifecycleHooks, WorkflowExecute } = require('n8n-core');
 const { createRunExecutionData, Workflow } = require('n8n-workflow');
 const { Semantik } = require('../../dist/nodes/Semantik/Semantik.node');
 const { SemantikTrigger } = require('../../dist/nodes/Semantik/SemantikTrigger.node');
+const { flags, storedExecutions } = require('./database');
 const { action, chain, credentialType, node, outputOf } = require('./workflows');
 
 /** A node type whose work is `execute`, for what stands around our nodes in a test. */
@@ -28,7 +29,14 @@ const BASE_TYPES = {
 	}),
 };
 
-function buildWorkflow({ id = randomUUID(), nodes, connections, staticData }, credential, types) {
+// n8n-core is loaded once for all test files, and takes one such service.
+DataDeduplicationService.instance = new DataDeduplicationService(flags);
+
+function buildWorkflow(
+	{ id = randomUUID(), nodes, connections, staticData, settings },
+	credential,
+	types,
+) {
 	const all = { ...BASE_TYPES, ...types };
 	const credentials = { [credentialType(credential)]: { id: '1', name: 'Semantik' } };
 	return new Workflow({
@@ -37,24 +45,28 @@ function buildWorkflow({ id = randomUUID(), nodes, connections, staticData }, cr
 		connections,
 		staticData,
 		active: true,
-		settings: { executionOrder: 'v1' },
+		settings: { executionOrder: 'v1', ...settings },
 		nodeTypes: { getByNameAndVersion: (type) => all[type], getKnownTypes: () => ({}) },
 	});
 }
 
-function additionalData(credential, mode) {
-	const executionId = randomUUID();
+let lastExecution = 0;
+
+function additionalData(credential, mode, rootExecutionMode = mode) {
+	const executionId = String(++lastExecution);
 	return {
 		executionId,
+		rootExecutionMode,
+		getRunExecutionData: async (id) => storedExecutions.get(id),
 		hooks: new ExecutionLifecycleHooks(mode, executionId, {}),
 		currentNodeExecutionIndex: 0,
 		webhookWaitingBaseUrl: 'http://127.0.0.1/wait',
 		formWaitingBaseUrl: 'http://127.0.0.1/form',
 		credentialsHelper: {
 			// As n8n's server does, it resolves the expressions for the item that is asked for.
-			async getDecrypted(_data, _details, _type, _mode, executeData, _raw, item) {
+			async getDecrypted(_data, _details, _type, _mode, executeData, raw, item) {
 				credential.onRead?.();
-				if (!item) return credential;
+				if (!item || raw) return credential;
 				const { workflow, runExecutionData, runIndex, itemIndex, node, connectionInputData } = item;
 				const place = [runExecutionData, runIndex, itemIndex, node.name, connectionInputData];
 				return workflow.expression.getParameterValue(
@@ -71,36 +83,77 @@ function additionalData(credential, mode) {
 	};
 }
 
-/** Starts an execution at the node `start` with `items`. The promise has `cancel()`, as the editor's Stop. */
-function execute(workflow, start, items, credential, mode = 'trigger') {
-	const nodeExecutionStack = [{ node: start, data: { main: [items] }, source: null }];
-	const data = createRunExecutionData({ executionData: { nodeExecutionStack } });
-	return new WorkflowExecute(additionalData(credential, mode), mode, data).processRunExecutionData(
-		workflow,
+/** Runs `data` as a new execution. The promise has `cancel()`, as the editor's Stop, and the execution's `id`. */
+function runExecution(workflow, data, credential, mode, rootMode) {
+	const additional = additionalData(credential, mode, rootMode);
+	const { executionId: id } = additional;
+	// What Execute Sub-workflow asks of n8n's server. `code` is the built workflow.
+	additional.executeWorkflow = async ({ code }, _data, { inputData, parentExecution }) => {
+		const start = stackOf(code.getNode(START.name), inputData);
+		const sub = createRunExecutionData({ executionData: start, parentExecution });
+		const { resultData } = (
+			await runExecution(code, sub, credential, 'integrated', additional.rootExecutionMode)
+		).data;
+		if (resultData.error)
+			throw Object.assign(new Error(resultData.error.message), {
+				description: resultData.error.description,
+			});
+		return { data: resultData.runData[resultData.lastNodeExecuted].at(-1).data.main };
+	};
+	// The nodes ask for it only after they have a record, and then for no more than this.
+	const keep = ({ executionData, resultData: { error } }) =>
+		storedExecutions.set(id, {
+			resultData: { error },
+			executionData: {
+				runtimeData: executionData.runtimeData,
+				nodeExecutionStack: executionData.nodeExecutionStack.map(() => ({})),
+			},
+		});
+	storedExecutions.set(id, {
+		resultData: {},
+		executionData: Object.create(data.executionData, { nodeExecutionStack: { value: [{}] } }),
+	});
+	additional.hooks.addHandler(
+		'workflowExecuteAfter',
+		(run) => credential.isKilled?.() || keep(run.data),
 	);
+	const execution = new WorkflowExecute(additional, mode, data);
+	return Object.assign(execution.processRunExecutionData(workflow), { id, data });
 }
+
+const stackOf = (start, items) => ({
+	nodeExecutionStack: [{ node: start, data: { main: [items] }, source: null }],
+});
+
+/** Starts an execution at the node `start` with `items`. */
+const execute = (workflow, start, items, credential, mode = 'trigger') =>
+	runExecution(
+		workflow,
+		createRunExecutionData({ executionData: stackOf(start, items) }),
+		credential,
+		mode,
+	);
 
 /** The Retry button: a new execution from what n8n has stored of the failed `run`. */
 function retry(workflow, run, credential) {
 	const data = JSON.parse(JSON.stringify(run.data));
 	delete data.resultData.error;
-	data.resultData.runData[data.resultData.lastNodeExecuted].pop();
-	return new WorkflowExecute(
-		additionalData(credential, 'retry'),
-		'retry',
-		data,
-	).processRunExecutionData(workflow);
+	data.resultData.runData[data.resultData.lastNodeExecuted]?.pop();
+	for (const step of data.executionData.nodeExecutionStack)
+		step.node = workflow.getNode(step.node.name);
+	return runExecution(workflow, data, credential, 'retry');
 }
 
 const START = node('Start', 'pass');
 
-function startWorkflow(credential, definition, { items = [{}], types } = {}) {
+function startWorkflow(credential, definition, { items = [{}], types, mode } = {}) {
 	const workflow = buildWorkflow(definition, credential, types);
 	return execute(
 		workflow,
 		workflow.getNode(START.name),
 		items.map((json) => ({ json })),
 		credential,
+		mode,
 	);
 }
 
@@ -116,6 +169,7 @@ async function runAction(credential, parameters, { items, types, ...settings } =
 		error,
 		output: outputOf(runData, 'Semantik'),
 		errorOutput: outputOf(runData, 'Semantik', { output: 1 }),
+		outputs: task?.data?.main.map((items) => items.map(({ json }) => json)),
 		paired: task?.data?.main[0].map(({ pairedItem }) => pairedItem.item),
 		warnings: task?.hints?.map(({ message }) => message) ?? [],
 		stored: JSON.stringify(run),

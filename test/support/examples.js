@@ -30,11 +30,10 @@ function chatCompletion({ messages, tools }) {
 	return { role: 'assistant', content: null, tool_calls };
 }
 
-/** What the examples talk to besides Semantik, on loopback: files, a team chat, a chat model. */
+/** What the examples talk to besides Semantik, on loopback: a team chat, a chat model. */
 async function startNeighbours() {
-	const neighbours = { posts: [], prompts: [], files: {} };
+	const neighbours = { posts: [], prompts: [] };
 	const server = http.createServer(async (request, response) => {
-		if (request.method === 'GET') return response.end(neighbours.files[request.url.slice(1)]);
 		const body = JSON.parse(await text(request));
 		response.setHeader('content-type', 'application/json');
 		if (!request.url.endsWith('/chat/completions')) {

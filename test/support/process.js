@@ -60,6 +60,7 @@ function freshPackage(process) {
 
 class Process extends EventEmitter {
 	dead = false;
+	argv = ['node', 'n8n', 'start'];
 	disk = { readOnly: false, failedReads: 0 };
 	/** As at a terminal. */
 	stdout = { isTTY: true };
@@ -101,15 +102,21 @@ class Process extends EventEmitter {
 		const { runItems } = this.require('./actions/runItems');
 		const { description } = this.types[ACTION];
 		async function execute() {
-			return [await runItems(this, clock)];
+			return await runItems(this, clock);
 		}
 		return { ...this.types, [ACTION]: { description, execute } };
 	}
 
 	/** The text of every journal. */
 	get journal() {
+		return this.journalFiles.map((file) => fs.readFileSync(file, 'utf8')).join('');
+	}
+
+	get journalFiles() {
 		const names = fs.existsSync(this.journals) ? fs.readdirSync(this.journals) : [];
-		return names.map((name) => fs.readFileSync(path.join(this.journals, name), 'utf8')).join('');
+		return names
+			.filter((name) => name.endsWith('.jsonl'))
+			.map((name) => path.join(this.journals, name));
 	}
 
 	die() {

@@ -43,4 +43,23 @@ async function startProxy() {
 	return { url: `http://127.0.0.1:${server.address().port}`, ports, seen, stop };
 }
 
-module.exports = { startProxy };
+/** A SOCKS5 proxy with no password, which connects every client to `port`. */
+async function startSocksProxy(port) {
+	const [seen, sockets] = [[], []];
+	const server = net.createServer(async (socket) => {
+		sockets.push(socket.on('error', () => {}));
+		const [greeting] = await once(socket, 'data');
+		if (greeting[0] !== 5) return socket.destroy();
+		socket.write(Buffer.from([5, 0]));
+		await once(socket, 'data');
+		seen.push('CONNECT');
+		socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+		sockets.push(net.connect(port, '127.0.0.1').on('error', () => {}));
+		socket.pipe(sockets.at(-1)).pipe(socket);
+	});
+	await once(server.listen(0, '127.0.0.1'), 'listening');
+	const stop = () => (sockets.forEach((socket) => socket.destroy()), server.close());
+	return { url: `socks5://127.0.0.1:${server.address().port}`, seen, stop };
+}
+
+module.exports = { startProxy, startSocksProxy };

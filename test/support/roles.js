@@ -1,4 +1,5 @@
 const { dot, embed } = require('../standin/embedding');
+const { barOf } = require('../standin/scoring');
 
 const TEAMS = [
 	['Billing', 'invoice payment', 'invoice\ncharged twice'],
@@ -12,17 +13,25 @@ const TEAMS = [
 /** The trigger's parameters for these roles. */
 const byRole = (values, options = {}) => ({ event: 'role', roles: { values }, options });
 
-/** The plain reference: scores each role by its nearest text. Nothing if the message fits none. */
+/** The plain reference: each role's score by its nearest text, and how far that is above the role's bar. */
+const scoresOf = (roles, message) =>
+	roles.map(({ name, description, examples }) => {
+		const texts = [description, ...examples.split('\n')];
+		const score = Math.max(...texts.map((text) => dot(embed(text, 1024), embed(message, 1024))));
+		return { name, score, overBar: score - barOf(new Set(texts).size) };
+	});
+
+/** Nothing if the message fits no role. */
 function bestRole(roles, message) {
-	const scoreOf = (text) => dot(embed(text, 1024), embed(message, 1024));
-	const [best, next] = roles
-		.map(({ name, description, examples }) => ({
-			name,
-			score: Math.max(...[description, ...examples.split('\n')].map(scoreOf)),
-		}))
-		.filter(({ score }) => score >= 0.2)
-		.sort((a, b) => (Math.abs(a.score - b.score) < 1e-6 ? 0 : b.score - a.score));
+	const [best, next] = scoresOf(roles, message)
+		.filter(({ overBar }) => overBar >= 0)
+		.sort((a, b) => b.score - a.score);
 	return best && { role: best.name, runner_up: next?.name, lead: next && best.score - next.score };
 }
 
-module.exports = { bestRole, byRole, TEAMS };
+/** Whether scores that differ by `noise` cannot change which roles fit, nor pass the `margin` of a close call. */
+const isClearCut = (roles, message, noise, margin) =>
+	scoresOf(roles, message).every(({ overBar }) => Math.abs(overBar) > noise) &&
+	!(Math.abs(bestRole(roles, message)?.lead - margin) <= noise);
+
+module.exports = { bestRole, byRole, isClearCut, TEAMS };

@@ -8,8 +8,11 @@ const { Process } = require('./process');
 const { Published } = require('./triggers');
 const { until } = require('./until');
 
-/** Gives each test of a file a new stand-in, clock and n8n process, and closes what it published. */
-function useScene() {
+/**
+ * Gives each test of a file a new stand-in, clock and n8n process, and closes what it published.
+ * `usual` are parameters of every trigger, unless a test gives others.
+ */
+function useScene(usual) {
 	const published = [];
 	let root;
 	const newFolder = () => fs.mkdtempSync(path.join(root, 'n8n-'));
@@ -17,11 +20,37 @@ function useScene() {
 		published,
 		publish: (parameters, { credential = scene.standin.credential, ...options } = {}) =>
 			runAction(credential, parameters, { types: scene.process.types, ...options }),
-		search: (parameters, options) => scene.publish({ operation: 'search', ...parameters }, options),
+		/** Once the index has caught up. */
+		search(parameters, options) {
+			scene.standin.indexAll();
+			return scene.publish({ operation: 'search', ...parameters }, options);
+		},
 		async listen(parameters, { credential = scene.standin.credential, ...options } = {}) {
-			const all = { about: 'refund', ...parameters };
+			const all = { about: 'refund', ...usual, ...parameters };
 			published.push(new Published(credential, all, { process: scene.process, ...options }));
 			return await published.at(-1).start();
+		},
+
+		/** Stores `count` messages of one text, as another client would. Gives their IDs. */
+		send: (count, text = 'refund', fields) =>
+			Array.from({ length: count }, () => scene.standin.publish(text, fields)),
+		/** The same, each with a text of its own. */
+		sendDifferent: (count) =>
+			Array.from({ length: count }, () =>
+				scene.standin.publish(`refund n${scene.standin.messages.length}`),
+			),
+		/** Lets time pass in steps. */
+		pass: (ms = 70_000, stepMs = 1000) => scene.clock.skipSlowly(ms, stepMs),
+		/** The oldest that is open. */
+		stream: () => scene.standin.streams[0],
+
+		/** No stream can be opened until `meanwhile` is done. */
+		async outage(meanwhile) {
+			scene.standin.fail('subscribe', 'unavailable', { times: Infinity });
+			scene.stream().drop();
+			const result = await meanwhile();
+			scene.standin.faults.length = 0;
+			return result;
 		},
 
 		/** Skips time until `promise` settles. */
@@ -79,4 +108,7 @@ function useScene() {
 	return scene;
 }
 
-module.exports = { useScene };
+/** For tests of the stream itself, whose made-up matches no search would find. */
+const IDS_ONLY = { includeContent: false, catchUp: false };
+
+module.exports = { IDS_ONLY, useScene };

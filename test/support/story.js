@@ -103,8 +103,12 @@ class Story {
 	}
 
 	get waiting() {
-		const started = new Set([...this.all('ran'), ...this.all('listed')]);
-		const read = [...this.scene.process.journal.matchAll(/"read":\{"id":"(\w+)"/g)];
+		const { journal } = this.scene.process;
+		const givenUp = (journal.match(/^\{"noted".*"debt".*/gm) ?? []).flatMap(
+			(line) => JSON.parse(line).noted,
+		);
+		const started = new Set([...this.all('ran'), ...givenUp]);
+		const read = [...journal.matchAll(/"heard":\{"id":"(\w+)"/g)];
 		return read.filter(([, id]) => !started.has(id)).length;
 	}
 }

@@ -9,7 +9,7 @@ const STEP_MS = 50;
  * lets that long pass, and `ids` holds all that were published.
  */
 function steadyTraffic({ standin, clock }, perSecond) {
-	const { pick } = seeded(perSecond);
+	const { pick } = seeded(1);
 	const ids = [];
 	async function run(ms) {
 		const [from, before] = [clock.now(), ids.length];
@@ -17,7 +17,7 @@ function steadyTraffic({ standin, clock }, perSecond) {
 			await clock.skip(STEP_MS);
 			const due = before + (Math.min(clock.now() - from, ms) * perSecond) / 1000;
 			while (ids.length + 1 <= due)
-				ids.push(standin.publish(`refund ${pick(WORDS)} ${pick(WORDS)}`));
+				ids.push(standin.publish(`refund ${pick(WORDS)} n${ids.length}`));
 			await delay(0);
 		}
 	}

@@ -33,7 +33,8 @@ class Published {
 	/**
 	 * `step` is the rest of the workflow, and `steps` are nodes after that. `oldHost` leaves out what
 	 * n8n 1.123 lacks. `onEmit` may take over an emit. `like` is an earlier publication of the same
-	 * workflow and node, and `instance` the ID of its n8n. Other options are the node's settings, such as `typeVersion`.
+	 * workflow and node, and `instance` the ID of its n8n. `change` alters the workflow.
+	 * Other options are the node's settings, such as `typeVersion`.
 	 */
 	constructor(
 		credential,
@@ -50,6 +51,7 @@ class Published {
 			instance,
 			activation = 'activate',
 			mode = 'trigger',
+			change,
 			...settings
 		},
 	) {
@@ -97,6 +99,7 @@ class Published {
 		this.definition = { ...chain(start, node('Step', 'step'), ...steps), id: this.ids.workflow };
 		const { main } = this.definition.connections[start.name];
 		main.push(...(parameters.roles?.values ?? []).map(() => main[0]));
+		change?.(this.definition);
 		this.name = start.name;
 		this.workflow = this.load();
 	}
@@ -200,19 +203,27 @@ class Published {
 			const { error, lastNodeExecuted } = run.data.resultData;
 			this.save(workflow);
 			if (error && lastNodeExecuted === this.name) this.report(error, run);
-			this.ended.push(...items.flatMap(({ json }) => json.message_id ?? []));
+			if (!run.data.resultData.metadata)
+				this.ended.push(...items.flatMap(({ json }) => json.message_id ?? []));
 			done?.resolve(run);
 		});
 	};
 
-	/** Presses Retry on a report, which `from` has stored. Gives its `error`, `hints` and `output`. */
-	async retry(report, from = this) {
-		const { resultData } = (await retry(this.load(), from.executions.get(report), this.credential))
+	/**
+	 * Presses Retry on a report, which `from` has stored. `draft` is the workflow that the Retry itself
+	 * runs in, and `worker` its process. Gives its `error`, `hints` and `output`.
+	 */
+	async retry(report, from = this, { draft = this.definition, worker } = {}) {
+		const types = { ...this.types, ...worker?.types };
+		const workflow = buildWorkflow(
+			{ ...draft, staticData: copy(this.row.staticData) },
+			this.credential,
+			types,
+		);
+		const { resultData } = (await retry(workflow, from.executions.get(report), this.credential))
 			.data;
-		const output = outputOf(resultData.runData, 'Step');
-		this.ended.push(...output.map(({ message_id }) => message_id));
 		const hints = resultData.runData[this.name]?.[0].hints?.map(({ message }) => message) ?? [];
-		return { error: resultData.error, hints, output };
+		return { error: resultData.error, hints, output: outputOf(resultData.runData, 'Step') };
 	}
 }
 
@@ -220,14 +231,12 @@ class Published {
 function testRun(
 	credential,
 	parameters,
-	{ ids = {}, mode = 'manual', json = {}, process, steps = [], ...settings } = {},
+	{ ids = {}, mode = 'manual', json = {}, process, steps = [], change, ...settings } = {},
 ) {
 	const start = trigger(parameters, { ...(ids.node && { id: ids.node }), ...settings });
-	const workflow = buildWorkflow(
-		{ ...chain(start, node('Step', 'pass'), ...steps), id: ids.workflow },
-		credential,
-		process?.types,
-	);
+	const definition = { ...chain(start, node('Step', 'pass'), ...steps), id: ids.workflow };
+	change?.(definition);
+	const workflow = buildWorkflow(definition, credential, process?.types);
 	const execution = execute(workflow, workflow.getNode('Trigger'), [{ json }], credential, mode);
 	const result = execution.then(({ data: { resultData } }) => ({
 		error: resultData.error,

@@ -11,11 +11,24 @@ const node = (name, type, parameters = {}, fields = {}) => ({
 	...fields,
 });
 
-const action = (parameters, fields) =>
-	node('Semantik', 'n8n-nodes-semantik.semantik', parameters, fields);
+/** What a new node gets. */
+const NEWEST = 1.3;
 
-const trigger = (parameters, fields) =>
-	node('Trigger', 'n8n-nodes-semantik.semantikTrigger', parameters, fields);
+const ours =
+	(name, type) =>
+	(parameters, { typeVersion = NEWEST, ...fields } = {}) =>
+		node(name, `n8n-nodes-semantik.${type}`, parameters, { typeVersion, ...fields });
+
+const action = ours('Semantik', 'semantik');
+
+/** Tests give Catch Up and Include Content at the top. They go where the node's version has them. */
+function trigger(parameters, fields) {
+	const made = ours('Trigger', 'semantikTrigger')(parameters, fields);
+	if (made.typeVersion < 1.3) return made;
+	const { catchUp, includeContent, ...rest } = parameters ?? {};
+	const options = JSON.parse(JSON.stringify({ catchUp, includeContent }));
+	return { ...made, parameters: { ...rest, options: { ...options, ...rest.options } } };
+}
 
 const MANUAL = node('Start', 'n8n-nodes-base.manualTrigger');
 const DONE = node('Done', 'n8n-nodes-base.noOp');

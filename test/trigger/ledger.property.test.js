@@ -81,7 +81,6 @@ const HARMLESS = {
 	},
 	slowReports: (story) => (story.reportDelayMs = story.random.pick([0, 8000])),
 
-	/** Three times Index Lag, over an outage. Live matches show it. */
 	async lateIndex(story) {
 		const { settings } = scene.standin;
 		const usualMs = settings.indexLagMs;
@@ -144,7 +143,6 @@ async function tell(seed, parameters, settings, events, floods = false) {
 		batchSize: floods ? 50 : pick([1, 4]),
 		maxInFlight: pick([1, 3]),
 		stallTime: 86_400,
-		catchUpDelay: 10,
 	};
 	const story = new Story(
 		scene,
@@ -152,7 +150,14 @@ async function tell(seed, parameters, settings, events, floods = false) {
 		{ ...parameters, includeContent: false, options },
 		{ oldHost: pick([true, false]), ...settings },
 	);
-	Object.assign(scene.standin.settings, { indexLagMs: pick([0, 3000]), repeat: pick([1, 2]) });
+	Object.assign(scene.standin.settings, {
+		indexLagMs: pick([100, 3000]),
+		repeat: pick([1, 2]),
+		scoreNoise: pick([0.001, 0.01]),
+		windowStepMs: pick([1, 1, 60_000]),
+		commonPart: pick([0, 1]),
+		searchBar: pick([0, 0.1, -0.1]),
+	});
 	await story.start('activate');
 	for (let step = 0; step < 9; step++)
 		await (floods && step === 4 ? fullQueue : pick(Object.values(events)))(story);
@@ -167,13 +172,12 @@ async function tell(seed, parameters, settings, events, floods = false) {
 
 const twice = (ids) => ids.filter((id, index) => ids.indexOf(id) !== index);
 
-// In 25 and 35, Retry comes after a kill and a step of the clock; in 35 the journal is stale too.
-test.each([...new Set([...SEEDS, 25, 35])])(
+test.each(SEEDS)(
 	'each message ran once or is in a report, and Retry on every report runs the rest (seed %d)',
 	async (seed) => {
-		const typeVersion = [1, 1.1, 1.2][seed % 3];
+		const typeVersion = [1, 1.1, 1.2, 1.3][Math.floor(seed / 3) % 4];
 		const catchUp = seed % 2 === 0;
-		const onDisconnect = typeVersion === 1.2 && catchUp ? 'recover' : 'reopen';
+		const onDisconnect = catchUp && seed % 4 === 0 ? 'recover' : 'reopen';
 		const story = await tell(
 			seed,
 			{ onDisconnect, catchUp },
@@ -189,7 +193,6 @@ test.each([...new Set([...SEEDS, 25, 35])])(
 				.filter(({ error }) => error.message.startsWith(loss))
 				.flatMap(({ error }) => /IDs: (.*)$/.exec(error.description)?.[1].split(', ') ?? []);
 		const [ran, cut] = [story.all('ran'), listedAs('Matches may not have run')];
-		expect(twice(ran)).toEqual([]);
 		expect(listedAs('Matches did not run').filter((id) => ran.includes(id))).toEqual([]);
 
 		// A gap's report covers from the time that it names to the opening of the next stream.
@@ -205,18 +208,23 @@ test.each([...new Set([...SEEDS, 25, 35])])(
 		const inGap = coveredBy(/The time begins at (\S+Z)/);
 		const known = new Set([...story.all('ended'), ...cut, ...listedAs('Matches did not run')]);
 		const due = story.published.filter((each) => !inUnknownTime(each));
+		// Where the journal was lost, a repeated frame or a rounded window may bring a match again.
+		const repeatedIn = (ids) => twice(ids).filter((id) => due.some((each) => each.id === id));
+		expect(repeatedIn(ran)).toEqual([]);
 		expect(
 			due.filter((each) => !known.has(each.id) && (story.read.has(each.id) || !inGap(each))),
 		).toEqual([]);
 		if (catchUp && due.length === story.published.length)
 			expect(due.filter(({ id }) => !known.has(id))).toEqual([]);
-		if (typeVersion === 1) return;
 
 		for (const { error, life } of [...reports, ...reports])
 			await scene.skipping(story.life.retry(error, life), 500);
 		await story.idle();
 		const all = story.all('ran');
-		expect([twice(all).filter((id) => !cut.includes(id)), twice(twice(all))]).toEqual([[], []]);
+		expect([repeatedIn(all).filter((id) => !cut.includes(id)), twice(twice(all))]).toEqual([
+			[],
+			[],
+		]);
 		if (due.length < story.published.length) return;
 		const ended = new Set(story.all('ended'));
 		expect(due.filter(({ id }) => !ended.has(id))).toEqual([]);
@@ -226,7 +234,7 @@ test.each([...new Set([...SEEDS, 25, 35])])(
 test.each(SEEDS.slice(0, SEEDS.length / 3))(
 	'under Report Only Losses, a run in which nothing is at risk runs each message once and gives no report (seed %d)',
 	async (seed) => {
-		const story = await tell(seed, { onDisconnect: 'recover' }, { typeVersion: 1.2 }, HARMLESS);
+		const story = await tell(seed, { onDisconnect: 'recover' }, {}, HARMLESS);
 		expect([story.all('ran').sort(), story.all('messages')]).toEqual([
 			story.published.map(({ id }) => id),
 			[],
@@ -260,10 +268,30 @@ test.each(SEEDS.slice(0, SEEDS.length / 3))(
 	async (seed) => {
 		const { traffic, lateIndex, restart } = HARMLESS;
 		const events = { traffic, lateIndex, restart, slow: HARMFUL.slowWorkflow, ...AFRESH };
-		const story = await tell(seed, { onDisconnect: 'recover' }, { typeVersion: 1.2 }, events);
+		const story = await tell(seed, { onDisconnect: 'recover' }, {}, events);
 		for (const life of story.lives)
 			for (const error of life.reports) await scene.skipping(story.life.retry(error, life), 500);
 		await story.idle();
 		expect(story.all('ran').sort()).toEqual(story.published.map(({ id }) => id));
+	},
+);
+
+// Semantik's limit: what no search finds cannot be recovered, and only live matches show that there is such.
+test.each(SEEDS.slice(0, SEEDS.length / 3))(
+	'where searches miss messages, each one ran once or a report says that some may be lost (seed %d)',
+	async (seed) => {
+		const { pick, below } = seeded(seed);
+		Object.assign(scene.standin.settings, { recall: pick([0.8, 0.95]) });
+		const trigger = await scene.listen({
+			onDisconnect: 'recover',
+			includeContent: pick([true, false]),
+			options: { batchSize: 100 },
+		});
+		const ids = await scene.outage(() => scene.sendDifferent(50 + below(100)));
+		await scene.clock.skipUntil(() => scene.stream()?.id === 'sub_2');
+		ids.push(...scene.sendDifferent(100));
+		await scene.pass(1_100_000, 10_000);
+		expect([twice(trigger.ran), trigger.ran.length < ids.length]).toEqual([[], true]);
+		expect(trigger.leads.map(([loss]) => loss)).toContain('Messages may be lost');
 	},
 );

@@ -1,8 +1,8 @@
 const { seeded } = require('../support/random');
-const { useScene } = require('../support/scene');
+const { IDS_ONLY, useScene } = require('../support/scene');
 const { delay, until } = require('../support/until');
 
-const scene = useScene();
+const scene = useScene(IDS_ONLY);
 const SILENCE_S = 600;
 const sum = (trigger, pattern) =>
 	trigger.reports

@@ -1,8 +1,8 @@
 const { frame } = require('../standin/streams');
-const { useScene } = require('../support/scene');
+const { IDS_ONLY, useScene } = require('../support/scene');
 const { delay, until } = require('../support/until');
 
-const scene = useScene();
+const scene = useScene(IDS_ONLY);
 const subscribes = () => scene.standin.requests('subscribe').length;
 const openOnly = (response) => response.writeHead(200, { 'content-type': 'text/event-stream' });
 
@@ -73,15 +73,33 @@ test.each([
 
 test.each([
 	['line 1, column 7', { queryMode: 'semql', query: 'MATCH NEAR("a")' }],
-	['TOP is not allowed', { queryMode: 'semql', query: 'MATCH DISTANCE("a") TOP 3' }],
+	['remove TOP', { queryMode: 'semql', query: 'MATCH DISTANCE("a") TOP 3' }],
 	['Group "a b" is not a name', { options: { group: 'a b' } }],
 	['Batch Size is 0', { options: { batchSize: 0 } }],
-	[
-		'Catch Up cannot be used with Group',
-		{ onDisconnect: 'reopen', catchUp: true, options: { group: 'a' } },
-	],
 ])('a mistake in the form is named: %s', async (message, parameters) => {
 	expect((await refusal(parameters)).message).toContain(message);
+});
+
+test("behind a proxy that buffers, n8n's five tries end with our cause, and within its 85 s", async () => {
+	scene.standin.intercept('subscribe', () => {}, Infinity);
+	const [startedAt, ids] = [scene.clock.now(), { workflow: 'w', node: 'n' }];
+	for (const waitMs of [1000, 2000, 4000, 8000, 0]) {
+		const { message } = await scene.skipping(
+			scene.listen({}, { ids }).catch((error) => error),
+			250,
+		);
+		expect(message).toMatch(/did not confirm it within 15 s. If n8n is behind/);
+		await scene.clock.skip(waitMs);
+	}
+	expect(scene.clock.now() - startedAt).toBeLessThan(85_000);
+});
+
+test("n8n's new engine is refused", async () => {
+	const change = (definition) => (definition.settings = { engineType: 'v2' });
+	await expect(scene.listen({}, { change })).rejects.toThrow(
+		/cannot run on n8n's new engine.*Remove the setting/,
+	);
+	expect(scene.standin.log).toEqual([]);
 });
 
 test('a setup that takes 12 s succeeds at the first attempt', async () => {
@@ -101,14 +119,10 @@ test.each([
 		{ options: { lookBack: '1h', group: 'a' } },
 	],
 	[/^Look Back "soon" is not a length of time.*24h/, { options: { lookBack: 'soon' } }],
-	[
-		/^Metadata Filter needs Include Content\. .*Turn on/,
-		{ includeContent: false, options: { metadataFilter: { values: [{ name: 'a', value: 'b' }] } } },
-	],
 ])(
 	'the message alone, which is all that n8n shows, has the fix: %s',
 	async (message, parameters) => {
 		scene.standin.revokeKey();
-		await expect(scene.listen(parameters, { typeVersion: 1.1 })).rejects.toThrow(message);
+		await expect(scene.listen(parameters)).rejects.toThrow(message);
 	},
 );

@@ -12,10 +12,10 @@ const failedTries = new WeakMap<object, number>();
  * call must give the error as its output.
  */
 export function errorWouldBeLost(context: IExecuteFunctions, node: INode): boolean {
-	const { typeVersion, retryOnFail, maxTries = TRIES.unset } = node;
+	const { retryOnFail, maxTries = TRIES.unset } = node;
 	// Only the context of an older agent's call has the first of these, and n8n 1.123 lacks the second.
 	const isLost = 'cloneWith' in context || !context.helpers.getSecureEgressFilter;
-	if (typeVersion < 1.1 || !isLost) return false;
+	if (!isLost) return false;
 	const input = context.getInputData()[0]?.json ?? {};
 	const tries = (failedTries.get(input) ?? 0) + 1;
 	failedTries.set(input, tries);

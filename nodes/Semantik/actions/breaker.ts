@@ -3,7 +3,7 @@ import type { ErrorCode } from '../api/errorCodes';
 import { SemantikError } from '../api/errors';
 import { explain, Problem } from '../host/problem';
 
-/** After a failure items go one at a time. Once this many have failed, or after this long, no more go. */
+/** After a failure items go one at a time. Once this many have failed, or their tries have taken this long, no more go. */
 const GIVE_UP = { items: 8, afterMs: 45_000 };
 /** These say nothing about the next item. */
 const OF_ONE_ITEM: ErrorCode[] = [
@@ -15,7 +15,8 @@ const OF_ONE_ITEM: ErrorCode[] = [
 
 interface Fault {
 	error: SemantikError;
-	since: number;
+	/** The time that its tries took. That of other targets in between does not count. */
+	failingMs: number;
 	failedItems: number;
 	/** Settles when the one item that is trying has its answer. */
 	trying?: Promise<unknown>;
@@ -33,7 +34,7 @@ export class Breaker {
 		while (this.faults.get(target)?.trying) await this.faults.get(target)!.trying;
 		const fault = this.faults.get(target);
 		if (!fault) return await this.watch(target, send);
-		if (fault.failedItems >= GIVE_UP.items || this.clock.now() - fault.since > GIVE_UP.afterMs) {
+		if (fault.failedItems >= GIVE_UP.items || fault.failingMs > GIVE_UP.afterMs) {
 			const { message, description } = explain(fault.error, 'action');
 			throw new Problem(
 				`This item was not sent, because the requests before it kept failing. ${message}`,
@@ -46,12 +47,14 @@ export class Breaker {
 	}
 
 	private async watch<T>(target: string, send: () => Promise<T>, fault?: Fault): Promise<T> {
-		const before = this.successes.get(target);
+		const [before, startedAt] = [this.successes.get(target), this.clock.now()];
 		const result = await send().catch((error: unknown) => {
 			if (!(error instanceof SemantikError) || OF_ONE_ITEM.includes(error.facts.code)) throw error;
-			if (fault) fault.failedItems++;
-			else if (!this.faults.has(target) && this.successes.get(target) === before) {
-				this.faults.set(target, { error, since: this.clock.now(), failedItems: 0 });
+			if (fault) {
+				fault.failedItems++;
+				fault.failingMs += this.clock.now() - startedAt;
+			} else if (!this.faults.has(target) && this.successes.get(target) === before) {
+				this.faults.set(target, { error, failingMs: 0, failedItems: 0 });
 			}
 			throw error;
 		});

@@ -4,6 +4,7 @@ import type { Client, Target } from '../api/client';
 import { readCredentialType } from '../fields/connection';
 import { readOwnTarget, targetOptions } from '../fields/target';
 import { toConnection } from '../host/connection';
+import { credentialVaries } from '../host/internals';
 import type { Parameters } from '../host/parameters';
 import { toTarget } from '../host/target';
 import type { Loop } from './loop';
@@ -14,6 +15,7 @@ const TARGET_PATHS = targetOptions.map(({ path }) => path);
 export interface ItemConnection {
 	/** The same for the same key and address, and no secret. */
 	accountId: string;
+	server: string;
 	client: Client;
 	target(item: number): Target;
 }
@@ -22,8 +24,7 @@ type Values = ICredentialDataDecryptedObject;
 
 /**
  * A credential's fields may be expressions of the item, and a read takes far longer than a request.
- * So each item's is read only if a read for an item that is not there fails or differs. The half
- * makes arithmetic on `$itemIndex` differ too. The result throws for an item whose credential is bad.
+ * So each item's is read only if one is. The result throws for an item whose credential is bad.
  */
 export async function readConnections(
 	context: IExecuteFunctions,
@@ -42,6 +43,7 @@ export async function readConnections(
 		const { defaults, account, egress } = toConnection(context, type, values);
 		const connection: ItemConnection = {
 			accountId: `${account.auth.id} ${account.baseUrl}`,
+			server: account.baseUrl,
 			client: clientFor({ account, egress, ...use }),
 			target: (item) =>
 				parameters.once(defaults, TARGET_PATHS, () =>
@@ -52,12 +54,8 @@ export async function readConnections(
 		return connection;
 	}
 
-	const first = await read(0).catch((error: unknown) => {
-		if (count === 1 || !context.continueOnFail()) throw error;
-	});
-	const beyond = first && count > 1 ? await read(count + 0.5).catch(() => undefined) : first;
-	if (first && JSON.stringify(first) === JSON.stringify(beyond)) {
-		const connection = connect(first);
+	if (count === 1 || !(await credentialVaries(context, type))) {
+		const connection = connect(await read(0));
 		return () => connection;
 	}
 

@@ -1,15 +1,16 @@
 import { choiceField } from '../fields/field';
-import { fixed, shownFor, type FormPart } from '../fields/form';
+import { displayedIf, fixed, type FormPart } from '../fields/form';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { shown } from '../host/values';
 import type { Operation } from './operation';
 import { publish } from './publish';
+import { route } from './route';
 import { search } from './search';
 import { validate } from './validate';
 
 /** The first operation of a resource is its default. */
-const OPERATIONS: Operation[] = [publish, search, validate];
+const OPERATIONS: Operation[] = [publish, route, search, validate];
 
 const RESOURCE = choiceField({
 	displayName: 'Resource',
@@ -40,8 +41,8 @@ function operationsOf(resource: string): FormPart {
 export const operationsForm: FormPart[] = [
 	RESOURCE,
 	...[...new Set(OPERATIONS.map(({ resource }) => resource))].map(operationsOf),
-	...OPERATIONS.flatMap(({ resource, menu, form }) =>
-		shownFor({ resource: [resource], operation: [menu.value] }, form),
+	...OPERATIONS.map(({ resource, menu, form }) =>
+		displayedIf({ show: { resource: [resource], operation: [menu.value] } }, form),
 	),
 ];
 

@@ -15,7 +15,6 @@ import type { Loop } from './loop';
 /** What an operation has for one run of the node. */
 export interface Run {
 	context: IExecuteFunctions;
-	nodeName: string;
 	items: INodeExecutionData[];
 	parameters: Parameters;
 	/** An AI agent called the node. */
@@ -44,18 +43,33 @@ export interface ItemRunner {
 	/** How many calls of `run` the item takes, which may overlap. Default: 1. */
 	parts?(item: number): Promise<number>;
 	run(item: number, part: number): Promise<IDataObject[]>;
+	/** Once, when every item has run. */
+	afterAll?(): Promise<void>;
 	/** A second pass over each part that ran, once all have. It may add to `output`. */
 	finish?(item: number, part: number, output: IDataObject[]): Promise<void>;
 	/** What became of an item that failed, for its error. */
 	notes?(item: number, error: unknown): string[];
+	/** For a node with several outputs. An item that failed leaves by the first, or by n8n's error output. */
+	outputs?: { count: number; of(json: IDataObject): number };
+	/** Each output item holds its input's fields, whatever Include Input Fields says. */
+	keepsInput?: boolean;
 	/** The input's fields that the output of a part keeps. Default: all. */
 	keeps?(item: number, part: number): IDataObject;
 	/** Fields of the input that would make an item which failed look as if it had not. */
 	misleading?(item: number): string[];
-	/** Every item ran, so n8n will not retry the node. */
-	succeeded?(): void;
-	/** The node is about to fail. Returns what the run did before that, for the error. */
-	failed?(): string;
+	/** The node is about to give its output. `complete`: no item has failed. */
+	ended?(complete: boolean): Promise<void>;
+	/** The node is about to fail. */
+	failed?(): Promise<Failed>;
+}
+
+/** What a run did before it failed, for its error. */
+export interface Failed {
+	/** For the first line, which is all that the editor's pop-up shows. Without its full stop. */
+	headline?: string;
+	details: string;
+	/** The rows of the earlier passes of a loop. */
+	rowsBefore: number;
 }
 
 export interface Operation {

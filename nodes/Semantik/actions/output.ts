@@ -23,18 +23,21 @@ export interface Outcome {
 export const without = (json: IDataObject, names: string[]): IDataObject =>
 	Object.fromEntries(Object.entries(json).filter(([name]) => !names.includes(name)));
 
-/** The node's output, in input order. */
+/** The node's outputs, each in input order. */
 export async function outputOf(
 	{ context, items, loop, warn }: Pick<Run, 'context' | 'items' | 'loop' | 'warn'>,
 	runner: ItemRunner | undefined,
 	outcomes: Outcome[],
-): Promise<INodeExecutionData[]> {
+): Promise<INodeExecutionData[][]> {
 	const toErrorOutput =
 		context.continueOnFail() && context.getNode().onError === 'continueErrorOutput';
-	const output: INodeExecutionData[] = [];
+	const outputs = Array.from(
+		{ length: runner?.outputs?.count ?? 1 },
+		(): INodeExecutionData[] => [],
+	);
 
 	/** `json` on top of `kept`, which are fields of the input. */
-	function add(item: number, json: IDataObject, kept?: IDataObject): void {
+	function add(item: number, json: IDataObject, kept?: IDataObject, output = outputs[0]): void {
 		if (!kept) return void output.push({ json, pairedItem: { item } });
 		for (const name of Object.keys(json)) {
 			if (!Object.hasOwn(kept, name)) continue;
@@ -61,7 +64,7 @@ export async function outputOf(
 		// One that holds more, to blank some of those, needs n8n's own mark. If n8n copied that along, it
 		// would empty the item, so the mark is not enumerable.
 		if (misleading.length > 0)
-			Object.defineProperty(output.at(-1), 'error', { value: new Error(error) });
+			Object.defineProperty(outputs[0].at(-1), 'error', { value: new Error(error) });
 	}
 
 	await loop.each(items.length, (item) => {
@@ -69,10 +72,11 @@ export async function outputOf(
 		if (failure) return addFailed(item, failure.error, keepsInput);
 		return loop.each(parts.length, (part) => {
 			const kept = keepsInput ? (runner?.keeps?.(item, part) ?? items[item].json) : undefined;
-			for (const json of parts[part]) add(item, json, kept);
+			for (const json of parts[part])
+				add(item, json, kept, outputs[runner?.outputs?.of(json) ?? 0]);
 		});
 	});
-	return output;
+	return outputs;
 }
 
 /** Numbers, which are in order, such as `items 0-3, 7`. */

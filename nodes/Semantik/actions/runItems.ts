@@ -4,7 +4,8 @@ import type { Clock } from '../api/clock';
 import { stoppedError } from '../api/errors';
 import { toNodeError } from '../host/nodeError';
 import { Parameters } from '../host/parameters';
-import { errorText, explain, inOneMessage } from '../host/problem';
+import { errorText, explain, inOneMessage, Problem } from '../host/problem';
+import { actionAsToday } from '../saved/nodes';
 import { errorWouldBeLost } from './agentTool';
 import { Breaker } from './breaker';
 import { readConnections } from './connections';
@@ -59,7 +60,7 @@ async function runAll(
 	await loop.each(items.length, async (item) => {
 		const outcome: Outcome = (outcomes[item] = { keepsInput: false, parts: [] });
 		try {
-			outcome.keepsInput = INCLUDE_INPUT.read(parameters, item);
+			outcome.keepsInput = runner.keepsInput || INCLUDE_INPUT.read(parameters, item);
 			outcome.parts.length = (await runner.parts?.(item)) ?? 1;
 		} catch (error) {
 			fail(error, item);
@@ -67,6 +68,7 @@ async function runAll(
 		await startParts(item, async (part) => (outcome.parts[part] = await runner.run(item, part)));
 	});
 	await loop.finished();
+	await runner.afterAll?.();
 	const { finish } = runner;
 	if (!finish) return;
 	await loop.each(items.length, (item) =>
@@ -79,14 +81,13 @@ async function runAll(
 export async function runItems(
 	context: IExecuteFunctions,
 	clock: Clock,
-): Promise<INodeExecutionData[]> {
+): Promise<INodeExecutionData[][]> {
 	const node = context.getNode();
 	const items = context.getInputData();
 	const continues = context.continueOnFail();
 	const asTool = node.type.endsWith('Tool');
 	const parameters = new Parameters(
-		node,
-		(path, item) => context.getNodeParameter(path, item),
+		...actionAsToday(node, (path, item) => context.getNodeParameter(path, item), items),
 		// A tool's input is its arguments, and `$json` is the agent's item.
 		asTool ? [] : items,
 	);
@@ -105,7 +106,7 @@ export async function runItems(
 		if (hints.size < MOST_HINTS) hints.set(message, type);
 	};
 	const fail = (error: unknown, item: number): void => {
-		(outcomes[item] ??= { keepsInput: false, parts: [] }).failure ??= { error };
+		(outcomes[item] ??= { keepsInput: !!runner?.keepsInput, parts: [] }).failure ??= { error };
 		if (continues) return;
 		failure ??= { error, item };
 		starting.abort();
@@ -114,7 +115,7 @@ export async function runItems(
 		const operation = chosenOperation(parameters);
 		loop = new Loop(CONCURRENCY.read(parameters), clock, signal);
 		const use = { clock, signal, cut: life.signal };
-		const connection = await readConnections(context, parameters, loop, use);
+		const connection: Run['connection'] = (item) => connections(item);
 		const breaker = new Breaker(clock);
 		const send: Run['send'] = async (item, target, request) => {
 			const { client, accountId } = connection(item);
@@ -124,7 +125,6 @@ export async function runItems(
 		};
 		const run = {
 			context,
-			nodeName: node.name,
 			items,
 			parameters,
 			asTool,
@@ -135,7 +135,9 @@ export async function runItems(
 			send,
 			warn,
 		};
+		// It comes first, so that it can note a failure of the credential too.
 		runner = operation.start(run);
+		const connections = await readConnections(context, parameters, loop, use);
 		if (runner.check && !continues) failure = await checkAll(run, runner);
 		if (!failure) {
 			await runner.prepare?.();
@@ -152,25 +154,38 @@ export async function runItems(
 
 	if (cancelled) failure = { error: stoppedError() };
 	if (!failure) {
-		if (outcomes.every((outcome) => !outcome.failure)) runner?.succeeded?.();
+		await runner?.ended?.(outcomes.every((outcome) => !outcome.failure));
 		for (const [message, type] of hints)
 			context.addExecutionHints({ message, type, location: 'outputPane' });
 		return output;
 	}
-	const progress = runner?.failed?.() ?? '';
-	if (cancelled && progress) {
+	const { headline, details = '', rowsBefore = 0 } = (await runner?.failed?.()) ?? {};
+	if (cancelled && details) {
 		// After Stop, n8n shows no error of the node.
 		context.logger.warn(
-			`Semantik node "${node.name}" was stopped in execution ${context.getExecutionId()}. ${progress}`,
+			`Semantik node "${node.name}" was stopped in execution ${context.getExecutionId()}. ${details}`,
 		);
 	}
 	const { error, item } = failure;
 	const notes = item === undefined ? [] : (runner?.notes?.(item, error) ?? []);
-	if (item !== undefined && items.length > 1)
+	if (item !== undefined && rowsBefore > 0)
+		notes.push(`Item ${item} of this pass is row ${rowsBefore + item + 1} of the whole list.`);
+	else if (item !== undefined && items.length > 1)
 		notes.push(`Items count from 0, so item ${item} is row ${item + 1} of the input.`);
-	const problem = explain(error, 'action', ...notes, progress);
+	const {
+		message,
+		description,
+		request,
+		context: about,
+	} = explain(error, 'action', ...notes, details);
+	const problem = new Problem(
+		headline ? `${message.replace(/\.$/, '')}. ${headline}` : message,
+		description,
+		request,
+		about,
+	);
 	if (asTool && !cancelled && errorWouldBeLost(context, node)) {
-		return [{ json: { error: errorText(problem, 'action') }, pairedItem: { item: 0 } }];
+		return [[{ json: { error: errorText(problem, 'action') }, pairedItem: { item: 0 } }]];
 	}
 	// An agent's model is given only the message.
 	throw toNodeError(node, asTool ? inOneMessage(problem) : problem, item);

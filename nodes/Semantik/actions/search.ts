@@ -1,9 +1,10 @@
 import type { IDataObject, INodeProperties } from 'n8n-workflow';
-import type { SearchRequest, SearchResult } from '../api/client';
+import type { Client, SearchRequest, SearchResult, Target } from '../api/client';
+import { fullSearch, secondsOf, type Shortfall } from '../api/fullSearch';
 import { largestPage, LIMITS } from '../api/limits';
 import { limitOf, overLast } from '../api/semql';
 import { CONDITIONS_WITH_TOP } from '../fields/conditions';
-import { choiceField, numberIn, requiredField, switchOption } from '../fields/field';
+import { choiceField, numberIn, requiredField, switchField, switchOption } from '../fields/field';
 import { optionsPart } from '../fields/form';
 import { METADATA_FILTER, readMetadataFilter } from '../fields/metadataFilter';
 import {
@@ -13,14 +14,18 @@ import {
 	readQueryText,
 	scoresEnough,
 	TIME_WINDOW,
+	type QueryOptions,
+	type QueryText,
 } from '../fields/query';
 import { targetOptions } from '../fields/target';
+import { SHORTFALLS } from '../host/advice';
 import { cutAtBreak } from '../host/cutText';
-import { secondsSince, startOf } from '../host/times';
-import { CONCURRENCY, type Operation, type Run } from './operation';
+import { withoutOrigin } from '../host/origin';
+import { startOf } from '../host/times';
+import { CONCURRENCY, type ItemRunner, type Operation, type Run } from './operation';
 import { INCLUDE_INPUT } from './output';
 
-/** From version 1.1, what an agent's model is given: each result costs it tokens at every later turn. */
+/** What an agent's model is given: each result costs it tokens at every later turn. */
 const FOR_A_MODEL = { results: 5, contentBytes: 2000 };
 
 const LIMIT_ENTRY: INodeProperties = {
@@ -30,13 +35,24 @@ const LIMIT_ENTRY: INodeProperties = {
 	typeOptions: { minValue: 1 },
 	default: 50,
 	description: 'Max number of results to return',
-	hint: 'Semantik gives at most 1,000, and has no next page',
+	hint: 'For more than 1,000, turn on Return All',
 };
 
-const LIMIT = requiredField(LIMIT_ENTRY, numberIn(LIMIT_ENTRY)).from(1.1, [
-	{ displayOptions: { hide: { '@tool': [true] } } },
-	{ displayOptions: { show: { '@tool': [true] } }, default: FOR_A_MODEL.results },
-]);
+const RETURN_ALL = switchField({
+	displayName: 'Return All',
+	name: 'returnAll',
+	type: 'boolean',
+	default: false,
+	description: 'Whether to return all results or only up to a given limit',
+});
+
+const LIMIT = requiredField(LIMIT_ENTRY, numberIn(LIMIT_ENTRY)).shownAs(
+	{ displayOptions: { show: { returnAll: [false] }, hide: { '@tool': [true] } } },
+	{
+		displayOptions: { show: { '@tool': [true], returnAll: [false] } },
+		default: FOR_A_MODEL.results,
+	},
+);
 
 const OUTPUT = choiceField({
 	displayName: 'Output',
@@ -70,31 +86,99 @@ const CUT_ABOUT = switchOption({
 
 const PAGE_WARNINGS = {
 	truncated:
-		'Semantik cut the results to stay under 8 MiB, so more messages match. Narrow the query.',
-	clamped: `Semantik gives at most ${LIMITS.results} results (${LIMITS.resultsWithVectors} with vectors), fewer than Limit or Metadata Filter needs. More may match: narrow the query.`,
-	full: 'The results fill the limit, so more messages may match. Raise Limit, or narrow the query.',
+		'Semantik cut the results to stay under 8 MiB, so more messages match. Turn on Return All.',
+	clamped: `Semantik gives at most ${LIMITS.results} results (${LIMITS.resultsWithVectors} with vectors), fewer than Limit or Metadata Filter needs. More may match: turn on Return All.`,
+	full: 'The results fill the limit, so more messages may match. Raise Limit, or turn on Return All.',
 };
 const INDEX_LAG = 'A message becomes searchable some seconds after it is published.';
 
+const ENDS_LOOP =
+	'No search of this pass found anything, so Loop Over Items gets no item back, and ends early. To go on, set Output to One Item per Input.';
+
 type Page = keyof typeof PAGE_WARNINGS | 'complete';
 
-function resultOf(
-	{ parameters, asTool }: Run,
-	result: SearchResult,
-	namespace: string,
-): IDataObject {
+interface Fetched {
+	/** The best first. */
+	results: SearchResult[];
+	/** Why more may match. */
+	cut?: 'truncated' | 'filled' | Shortfall;
+	/** The SemQL of the first request. */
+	sent: string;
+}
+
+function resultOf({ asTool }: Run, result: SearchResult, namespace: string): IDataObject {
 	const { message_id = null, score = null, vector } = result;
-	const [content, metadata] = [result.content ?? '', result.metadata ?? {}];
-	const rest = { metadata, namespace: result.namespace ?? namespace, ...(vector && { vector }) };
-	// The order of the fields is that of the columns, in the editor and in a sheet.
-	if (parameters.version < 1.1) return { message_id, score, content, ...rest };
+	const content = result.content ?? '';
 	const shown = asTool ? cutAtBreak(content, FOR_A_MODEL.contentBytes) : content;
+	// The order of the fields is that of the columns, in the editor and in a sheet.
 	return {
 		content: shown,
 		...(shown !== content && { content_cut: true }),
 		score,
 		message_id,
-		...rest,
+		metadata: withoutOrigin(result.metadata),
+		namespace: result.namespace ?? namespace,
+		...(vector && { vector }),
+	};
+}
+
+/** One page of up to `limit` results, or without a limit all of them. */
+async function fetchResults(
+	{ send, clock }: Run,
+	item: number,
+	target: Target,
+	query: QueryText & QueryOptions,
+	limit?: number,
+): Promise<Fetched> {
+	const { semql, includeVector: vectors, minScore } = query;
+	const from = query.window && startOf(query.window, clock.now());
+	// A window that begins at a point in time is longer at each attempt.
+	const ageMs = from === undefined ? undefined : (): number => clock.now() - from;
+	const sentQueries: string[] = [];
+	const search = async (request: () => SearchRequest): ReturnType<Client['search']> =>
+		await send(item, target, async (client) => {
+			const noted = (): SearchRequest => {
+				const current = request();
+				sentQueries[0] ??= current.query;
+				return current;
+			};
+			const isFirst = sentQueries.length === 0;
+			return await client.search(noted).catch(async (error: unknown) => {
+				throw query.handWritten && isFirst ? await client.locateFault(error, semql) : error;
+			});
+		});
+
+	if (limit) {
+		const { results, truncated } = await search(() => ({
+			...target,
+			query: ageMs ? overLast(semql, secondsOf(ageMs())) : semql,
+			limit,
+			include_vector: vectors || undefined,
+		}));
+		const cut = truncated ? 'truncated' : results.length >= limit ? 'filled' : undefined;
+		// Results are ranked, so once one is below Minimum Score, all that were not sent are too.
+		return {
+			results,
+			cut: scoresEnough(query, results.at(-1)?.score) ? cut : undefined,
+			sent: sentQueries[0],
+		};
+	}
+	const all = new Map<unknown, SearchResult>();
+	const onPage = (results: SearchResult[]): void =>
+		results.forEach((each) => all.set(each.message_id ?? each, each));
+	const cut = await fullSearch({
+		send: search,
+		target,
+		query: semql,
+		ageMs,
+		vectors,
+		minScore,
+		onPage,
+	});
+	return {
+		results: [...all.values()].sort((a, b) => (b.score ?? 0) - (a.score ?? 0)),
+		cut,
+		sent: sentQueries[0],
 	};
 }
 
@@ -106,35 +190,31 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 		...readQueryOptions(parameters, item),
 	};
 	const filter = readMetadataFilter(parameters, item);
+	const all = RETURN_ALL.read(parameters, item);
 	// The service would let the form's limit overrule a LIMIT that the user wrote.
-	const wanted = Math.min(LIMIT.read(parameters, item), limitOf(query.semql) ?? Infinity);
+	const wanted = Math.min(
+		all ? Infinity : LIMIT.read(parameters, item),
+		limitOf(query.semql) ?? Infinity,
+	);
 	const largest = largestPage(query.includeVector);
 	const limit = filter ? largest : Math.min(wanted, largest);
-	const from = query.window && startOf(query.window, run.clock.now());
-	let sent = query.semql;
-	// A window that begins at a point in time is longer at each attempt.
-	const request = (): SearchRequest => {
-		if (from !== undefined) sent = overLast(query.semql, secondsSince(from, run.clock.now()));
-		return { ...target, query: sent, limit, include_vector: query.includeVector || undefined };
-	};
-	const { results, truncated } = await run.send(
+	const { results, cut, sent } = await fetchResults(
+		run,
 		item,
 		target,
-		async (client) =>
-			await client.search(request).catch(async (error: unknown) => {
-				throw query.handWritten ? await client.locateFault(error, query.semql) : error;
-			}),
+		query,
+		all && (filter || wanted > largest) ? undefined : limit,
 	);
 
 	const strong = results.filter(({ score }) => scoresEnough(query, score));
 	const kept = filter ? strong.filter(({ metadata }) => filter.keeps(metadata)) : strong;
-	// Results are ranked, so once one is below Minimum Score, all that were not sent are too.
-	const moreUnsent = strong.length === results.length && (truncated || results.length >= limit);
 	let page: Page = 'complete';
-	if (moreUnsent) page = truncated ? 'truncated' : kept.length < wanted ? 'clamped' : 'full';
+	if (cut) page = cut === 'truncated' ? cut : kept.length < wanted ? 'clamped' : 'full';
 	if (kept.length > wanted) page = 'full';
+	if (cut && cut in SHORTFALLS)
+		run.warn(`These are not all the matches. ${SHORTFALLS[cut as Shortfall]} Narrow the query.`);
 	// Whoever asks for the one best result knows that there may be others.
-	if (page !== 'complete' && !(page === 'full' && wanted === 1)) run.warn(PAGE_WARNINGS[page]);
+	else if (page !== 'complete' && !(page === 'full' && wanted === 1)) run.warn(PAGE_WARNINGS[page]);
 	const ofFilter = filter?.remark();
 	if (ofFilter) run.warn(ofFilter);
 	else if (kept.length === 0) run.warn(`A search found nothing. ${INDEX_LAG}`, 'info');
@@ -149,7 +229,7 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 	};
 	if (OUTPUT.read(parameters) === 'perInput')
 		return [{ found: found.length > 0, results: found, ...notes }];
-	if (found.length === 0 && run.asTool && parameters.version >= 1.1) {
+	if (found.length === 0 && run.asTool) {
 		// The model is not told what other messages hold, since the filter may keep customers apart.
 		const whole = ofFilter ? 'None meets the filter on metadata.' : INDEX_LAG;
 		const more =
@@ -159,6 +239,26 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 		return [{ found: false, message: `No matches. ${more}` }];
 	}
 	return found.map((result) => ({ ...result, ...notes }));
+}
+
+function start(run: Run): ItemRunner {
+	const { context } = run;
+	let hasOutput = false;
+	return {
+		async run(item) {
+			const output = await searchItem(run, item);
+			hasOutput ||= output.length > 0;
+			return output;
+		},
+		async ended(complete) {
+			if (hasOutput || !complete) return;
+			const { name, alwaysOutputData } = context.getNode();
+			const before = context.getParentNodes(name).map((step) => step.name);
+			const isLoop = (step: { name: string; type: string }): boolean =>
+				step.type.endsWith('.splitInBatches') && before.includes(step.name);
+			if (!alwaysOutputData && context.getChildNodes(name).some(isLoop)) run.warn(ENDS_LOOP);
+		},
+	};
 }
 
 export const search: Operation = {
@@ -172,6 +272,7 @@ export const search: Operation = {
 	},
 	form: [
 		...queryFields(CONDITIONS_WITH_TOP),
+		RETURN_ALL,
 		LIMIT,
 		OUTPUT,
 		optionsPart([
@@ -184,5 +285,5 @@ export const search: Operation = {
 			CONCURRENCY,
 		]),
 	],
-	start: (run) => ({ run: async (item) => await searchItem(run, item) }),
+	start,
 };

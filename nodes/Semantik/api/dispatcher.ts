@@ -41,7 +41,8 @@ export function createDispatcher(
 	return new ProxyAgent({
 		...idle,
 		uri: proxy,
-		proxyTls: socket,
+		// With this set, undici would speak TLS to a SOCKS5 proxy too.
+		proxyTls: proxy.startsWith('socks') ? undefined : socket,
 		// Proxies commonly allow CONNECT to port 443 alone. An https target is tunnelled regardless.
 		proxyTunnel: false,
 		clientFactory: (origin, options) =>

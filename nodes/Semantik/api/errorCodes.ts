@@ -2,7 +2,7 @@
  * `yes`: the same request may pass in a moment. `later`: not worth repeating for a request, but a
  * stream that is reopening keeps trying. `no`: only the user can mend it.
  */
-export type Retry = 'yes' | 'later' | 'no';
+export type Retryable = 'yes' | 'later' | 'no';
 
 /** Every code of the service and of its token endpoint. */
 export const SERVICE_CODES = {
@@ -10,6 +10,8 @@ export const SERVICE_CODES = {
 	namespace_unavailable: { retry: 'yes', cause: 'The namespace is unavailable' },
 	metering_unavailable: { retry: 'yes', cause: "Semantik's usage metering is unavailable" },
 	policy_unavailable: { retry: 'yes', cause: "Semantik cannot check the account's permissions" },
+	embedder_unavailable: { retry: 'yes', cause: "Semantik's embedding model is unavailable" },
+	index_building: { retry: 'yes', cause: "The namespace's index is being built" },
 	internal_error: { retry: 'yes', cause: 'Semantik had an internal error' },
 	backpressure: { retry: 'yes', cause: 'Semantik is overloaded' },
 	too_many_requests: {
@@ -46,7 +48,7 @@ export const SERVICE_CODES = {
 	},
 	request_too_large: { retry: 'no', cause: 'The request is too large for Semantik' },
 	unsupported_media_type: { retry: 'no', cause: 'Semantik did not receive the request as JSON' },
-} as const satisfies Record<string, { retry: Retry; cause: string }>;
+} as const satisfies Record<string, { retry: Retryable; cause: string }>;
 
 /** Failures that this client tells apart by itself. */
 type ClientCode =
@@ -62,13 +64,15 @@ type ClientCode =
 	| 'not_confirmed'
 	| 'invalid_query'
 	| 'group_refused'
+	| 'top_refused'
+	| 'roles_at_cap'
 	| 'stopped';
 
 export type ErrorCode = keyof typeof SERVICE_CODES | ClientCode;
 
 export interface Cause {
 	code: ErrorCode;
-	retry: Retry;
+	retry: Retryable;
 	cause: string;
 }
 

@@ -1,7 +1,8 @@
 export interface Request {
 	url: URL;
 	headers: Record<string, string>;
-	body: string;
+	/** A request without one is a GET. */
+	body?: string;
 }
 
 export type Headers = Record<string, string | string[] | undefined>;
@@ -12,8 +13,8 @@ export interface Reply {
 	text: string;
 }
 
-/** Sends one POST and never follows a redirect. Any status is a reply; the rest is an error. */
+/** Sends one request and never follows a redirect. Any status is a reply; the rest is an error. */
 export type Post = (request: Request) => Promise<Reply>;
 
 /** A test holds the version to that of package.json. */
-export const USER_AGENT = 'n8n-nodes-semantik/0.3.0';
+export const USER_AGENT = 'n8n-nodes-semantik/0.4.0';

@@ -89,6 +89,7 @@ function withoutComments(query: string): string {
 
 // WINDOW and LIMIT can only end a query, so once the comments are gone these never look into a string.
 const LAST_MODIFIER = /\b(?:WINDOW\s*"[\w.]+"|WINDOW\s+[\w.]+|LIMIT\s+\d+)\s*$/i;
+const OWN_WINDOW = /\b(WINDOW\s*"[\w.]+"|WINDOW\s+[\w.]+)(?:\s+LIMIT\s+\d+)?\s*$/i;
 const OWN_LIMIT = /\bLIMIT\s+(\d+)(?:\s+WINDOW\s*"[\w.]+"|\s+WINDOW\s+[\w.]+)?\s*$/i;
 
 const jsonForm = (query: string): JsonObject | undefined =>
@@ -98,10 +99,32 @@ const jsonForm = (query: string): JsonObject | undefined =>
 export const limitOf = (query: string): number | undefined =>
 	Number(jsonForm(query)?.limit ?? OWN_LIMIT.exec(withoutComments(query))?.[1]) || undefined;
 
+const withoutModifiers = (query: string): string =>
+	withoutComments(query).replace(LAST_MODIFIER, '').replace(LAST_MODIFIER, '').trimEnd();
+
 /** The same query over the last `seconds`, without a `WINDOW` or `LIMIT` of its own. */
 export function overLast(query: string, seconds: number): string {
 	const json = jsonForm(query);
 	if (json) return JSON.stringify({ ...json, limit: undefined, window: `PT${seconds}S` });
-	const bare = withoutComments(query).replace(LAST_MODIFIER, '').replace(LAST_MODIFIER, '');
-	return `${bare.trimEnd()} WINDOW ${seconds}s`;
+	return `${withoutModifiers(query)} WINDOW ${seconds}s`;
+}
+
+/**
+ * The matches of `query` that meet `all` and `none` too, with the query's own score. An AND scores
+ * the mean of its clauses, but a NOT adds nothing to that. So "Q and x" is written "Q and not (Q and
+ * not x)". Nothing for a query in the JSON form, since we write only the text form.
+ */
+export function narrowed(
+	query: string,
+	{ all, none }: Pick<Conditions, 'all' | 'none'>,
+): string | undefined {
+	if (jsonForm(query)) return undefined;
+	const own = withoutModifiers(query)
+		.replace(/^\s*MATCH\b/i, '')
+		.replace(/\bNAMESPACE\s*(?:"[\w-]*"|GLOBAL)$/i, '')
+		.trim();
+	const excluded = none.map(clauseText);
+	if (all.length > 0) excluded.push(`((${own}) AND NOT (${all.map(clauseText).join(' AND ')}))`);
+	const window = OWN_WINDOW.exec(withoutComments(query))?.[1] ?? '';
+	return `MATCH (${own}) AND NOT ${excluded.join(' AND NOT ')} ${window}`.trimEnd();
 }

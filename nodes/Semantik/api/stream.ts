@@ -6,7 +6,7 @@ import { replyError, SemantikError } from './errors';
 import { frameReader, type FrameListener } from './frames';
 import type { Reply, Request } from './http';
 import { DEADLINES, READ_LIMITS } from './limits';
-import { SilenceWatch } from './silence';
+import { SilenceWatch, type Rhythm } from './silence';
 import { Transport, type Flow } from './transport';
 
 export interface SubscribeRequest extends Target {
@@ -30,7 +30,8 @@ export interface StreamOptions {
 	/** Closes the stream. */
 	signal: AbortSignal;
 	egress?: EgressFilter;
-	/** A silence this long ends the stream. Default: learned from its keepalives. */
+	rhythm: Rhythm;
+	/** A silence this long ends the stream. Default: what `rhythm` has learned. */
 	silenceLimitMs?: number;
 }
 
@@ -50,7 +51,7 @@ export class Stream {
 
 	private constructor(private readonly options: StreamOptions) {
 		this.life = childController(options.signal);
-		this.silence = new SilenceWatch(options.clock, options.silenceLimitMs);
+		this.silence = new SilenceWatch(options.clock, options.rhythm, options.silenceLimitMs);
 		this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
 	}
 
@@ -61,11 +62,6 @@ export class Stream {
 			encodeBody('subscribe', options.request),
 			async (request, secret) => await new Stream(options).connect(request, secret),
 		);
-	}
-
-	/** How long a silence may last before it ends the stream. May be infinite. */
-	get silenceLimitMs(): number {
-		return this.silence.currentLimitMs;
 	}
 
 	/** While paused the socket is not read, and TCP holds the server back. */

@@ -87,9 +87,9 @@ export class Transport {
 				clock.after(ms, () => fail(timeoutError(url.host, ms, !!sending)));
 			let cancelDeadline = deadline(DEADLINES.connectMs);
 			signal.addEventListener('abort', stop);
-			const { origin, pathname: path } = url;
+			const [method, path] = [body === undefined ? 'GET' : 'POST', url.pathname + url.search];
 			dispatcher.dispatch(
-				{ origin, path, method: 'POST', headers, body, headersTimeout: 0, bodyTimeout: 0 },
+				{ origin: url.origin, path, method, headers, body, headersTimeout: 0, bodyTimeout: 0 },
 				{
 					onRequestStart: (controller) => {
 						if (failure) return controller.abort(failure);

@@ -1,4 +1,4 @@
-import type { INodeProperties } from 'n8n-workflow';
+import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 import { LIMITS } from '../api/limits';
 import type { Anchor, Clause, Conditions } from '../api/semql';
 import type { Parameters } from '../host/parameters';
@@ -30,28 +30,27 @@ const RULES = [
 /** Under But Not, "like this" would leave out what is like this. */
 const usualRule = (kind: string): 'all' | 'none' => (kind === 'contrast' ? 'all' : 'none');
 
-const withUsual = (name: string): Partial<INodeProperties> => ({
-	default: 'usual',
-	options: [{ name, value: 'usual', description: 'The usual rule for this Kind' }, ...RULES],
+const usual = (name: string): INodePropertyOptions & { value: 'usual' } => ({
+	name,
+	value: 'usual',
+	description: 'The usual rule for this Kind',
 });
 
-const FOR_CONTRAST = { displayOptions: { show: { kind: ['contrast'] } } };
-// The editor fills a new row from the last entry of each name, so this one comes last.
-const FOR_OTHERS = { displayOptions: { hide: { kind: ['contrast'] } } };
-
+// n8n saves no value that equals the default, so only with one default does a choice outlive a change of Kind.
 const RULE = choiceField<'none' | 'all' | 'any' | 'usual'>({
 	displayName: 'Rule',
 	name: 'rule',
 	type: 'options',
-	default: 'none',
-	options: [...RULES],
-})
-	.from(1.1, [{ ...FOR_CONTRAST, default: usualRule('contrast') }, FOR_OTHERS])
-	// n8n saves no value that equals the default, so only with one default does a choice outlive a change of Kind.
-	.from(1.2, [
-		{ ...FOR_CONTRAST, ...withUsual('And Also (Default)') },
-		{ ...FOR_OTHERS, ...withUsual('But Not (Default)') },
-	]);
+	default: 'usual',
+	options: [usual('But Not (Default)'), ...RULES],
+}).shownAs(
+	{
+		displayOptions: { show: { kind: ['contrast'] } },
+		options: [usual('And Also (Default)'), ...RULES],
+	},
+	// The editor fills a new row from the last entry of each name, so this one comes last.
+	{ displayOptions: { hide: { kind: ['contrast'] } } },
+);
 
 const KIND = choiceField({
 	displayName: 'Kind',

@@ -2,18 +2,16 @@ import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { gaveNothing, isBlank, toChoice, toNumber } from '../host/values';
-import { since, type FormPart } from './form';
+import type { FormPart } from './form';
 
-/** `value` is never blank. `shown` is the field's entry in this version. */
-type Parse<T> = (value: unknown, label: string, shown?: INodeProperties) => T;
+/** `value` is never blank. */
+type Parse<T> = (value: unknown, label: string) => T;
 
 interface Declaration<T> {
-	form: INodeProperties;
+	entries: INodeProperties[];
 	parse: Parse<T>;
-	/** What a field that is blank or not there stands for. `shown` is its entry in this version. */
-	unset(shown: INodeProperties | undefined, label: string): T;
-	/** Its entries in a version's form. */
-	at(version: number): INodeProperties[];
+	/** What a field that is blank or not there stands for. */
+	unset(label: string): T;
 	path: string;
 	label: string;
 	code?: boolean;
@@ -23,14 +21,12 @@ interface Declaration<T> {
 export class Field<T> implements FormPart {
 	readonly path: string;
 	readonly label: string;
+	readonly entries: INodeProperties[];
 
 	constructor(private readonly declared: Declaration<T>) {
 		this.path = declared.path;
 		this.label = declared.label;
-	}
-
-	at(version: number): INodeProperties[] {
-		return this.declared.at(version);
+		this.entries = declared.entries;
 	}
 
 	/** A field left blank is not set. An expression that gives nothing is a mistake, not a default. */
@@ -39,19 +35,14 @@ export class Field<T> implements FormPart {
 		return parameters.once(this, path, () => {
 			const value = this.raw(parameters, item);
 			if (parameters.gaveNothing(path, value, code)) throw gaveNothing(label);
-			const [shown] = this.at(parameters.version);
-			return isBlank(value) ? unset(shown, label) : parse(value, label, shown);
+			return isBlank(value) ? unset(label) : parse(value, label);
 		});
 	}
 
 	/** The value as n8n gives it, for a field in which nothing has a meaning of its own. */
 	raw(parameters: Parameters, item: number): unknown {
 		const { path, label } = this;
-		if (
-			parameters.version >= 1.2 &&
-			!parameters.isExpression(path) &&
-			parameters.isUnevaluated(path)
-		) {
+		if (!parameters.isExpression(path) && parameters.isUnevaluated(path)) {
 			throw new Problem(
 				`${label} holds an expression, but is set to Fixed, so the braces would be taken as text`,
 				`Switch ${label} from Fixed to Expression, or remove the braces.`,
@@ -80,16 +71,10 @@ export class Field<T> implements FormPart {
 		return new Field({ ...this.declared, path: `${path}.${this.path}`, label });
 	}
 
-	/** From `version` on, the form has one entry for each of `changes`. None takes the field away. */
-	from(version: number, changes: Array<Partial<INodeProperties>>): Field<T> {
-		const { form, at: before } = this.declared;
-		const after = changes.map((change) => ({ ...form, ...change }));
-		return new Field({ ...this.declared, at: (each) => (each < version ? before(each) : after) });
-	}
-
-	/** Earlier versions do not have the field. */
-	since(version: number): Field<T> {
-		return new Field({ ...this.declared, at: since(version, this).at });
+	/** The form has one entry for each of `changes`, whose `displayOptions` must exclude each other. */
+	shownAs(...changes: Array<Partial<INodeProperties>>): Field<T> {
+		const entries = changes.map((change) => ({ ...this.entries[0], ...change }));
+		return new Field({ ...this.declared, entries });
 	}
 }
 
@@ -98,7 +83,7 @@ const declare = <T>(
 	parse: Parse<T>,
 	unset: Declaration<T>['unset'],
 ): Field<T> =>
-	new Field({ form, parse, unset, at: () => [form], path: form.name, label: form.displayName });
+	new Field({ parse, unset, entries: [form], path: form.name, label: form.displayName });
 
 /** Reads as nothing unless it is filled in. The form's default is only what it starts with. */
 export const optionalField = <T>(form: INodeProperties, parse: Parse<T>): Field<T | undefined> =>
@@ -110,33 +95,29 @@ export const anyField = (form: INodeProperties): Field<unknown> =>
 
 /** `parse` is given a blank value too, and refuses it. */
 export const requiredField = <T>(form: INodeProperties, parse: Parse<T>): Field<T> =>
-	declare(form, parse, (_shown, label) => parse(undefined, label));
+	declare(form, parse, (label) => parse(undefined, label));
 
 const defaultedField = <T>(form: INodeProperties, parse: Parse<T>): Field<T> =>
-	declare(form, parse, (shown, label) => parse((shown ?? form).default, label, shown));
+	declare(form, parse, (label) => parse(form.default, label));
 
 type Choices<T> = Omit<INodeProperties, 'options'> & {
 	options: Array<INodePropertyOptions & { value: T }>;
 };
 
 export function choiceField<const T extends string>(form: Choices<T>): Field<T> {
-	return defaultedField(form, (value, label, shown = form) => {
-		const choices = (shown as Choices<T>).options.map((option): T => option.value);
-		return toChoice(value, label, choices);
-	});
+	const choices = form.options.map((option): T => option.value);
+	return defaultedField(form, (value, label) => toChoice(value, label, choices));
 }
 
 const toSwitch: Parse<boolean> = (value, label) =>
 	toChoice(value, label, ['false', 'true']) === 'true';
 
 export const switchField = (form: INodeProperties): Field<boolean> =>
-	declare(form, toSwitch, (shown) => shown?.default === true);
+	declare(form, toSwitch, () => form.default === true);
 
-/** A switch in Options is off until it is added. From 1.1 it arrives on, since that is why it is added. */
-export const switchOption = (form: INodeProperties): Field<boolean> =>
-	declare(form, toSwitch, () => false)
-		.from(1.1, [{ default: true }])
-		.inOptions();
+/** A switch in Options is off until it is added. It arrives on, since that is why it is added. */
+export const switchOption = (form: INodeProperties & { default: true }): Field<boolean> =>
+	declare(form, toSwitch, () => false).inOptions();
 
 /** Checks the range that the form shows. A number is whole unless `fractions` is set. */
 export function numberIn(form: INodeProperties, { fractions = false } = {}): Parse<number> {

@@ -1,21 +1,18 @@
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 import { Problem } from '../host/problem';
 
-/** Of both nodes. A new node gets the last. */
-export const VERSIONS = [1, 1.1, 1.2];
-
-/** A part of a form, which may differ between node versions. */
+/** A part of a form. */
 export interface FormPart {
 	/** Where its value is saved, if it is one field. */
 	path?: string;
-	/** None if the version lacks it, and several if each has its own `displayOptions`. */
-	at(version: number): INodeProperties[];
+	/** Several if each has its own `displayOptions`. */
+	entries: INodeProperties[];
 }
 
-export const fixed = (entry: INodeProperties): FormPart => ({ at: () => [entry] });
+export const fixed = (entry: INodeProperties): FormPart => ({ entries: [entry] });
 
-export const entriesAt = (parts: FormPart[], version: number): INodeProperties[] =>
-	parts.flatMap((part) => part.at(version));
+export const entriesOf = (parts: FormPart[]): INodeProperties[] =>
+	parts.flatMap(({ entries }) => entries);
 
 /** An option that is read from the top of the form would be ignored in silence. */
 function checkPlace(option: FormPart): FormPart {
@@ -26,65 +23,38 @@ function checkPlace(option: FormPart): FormPart {
 	);
 }
 
-/** The Options of a form, in the alphabetical order that n8n's forms keep. */
-export const optionsPart = (options: FormPart[]): FormPart => ({
-	at: (version) => [
-		{
-			displayName: 'Options',
-			name: 'options',
-			type: 'collection',
-			placeholder: 'Add Option',
-			default: {},
-			options: entriesAt(options.map(checkPlace), version).sort((a, b) =>
-				a.displayName.localeCompare(b.displayName),
-			),
-		},
-	],
-});
+/** The order in which n8n's forms list their options. */
+export const byLabel = (a: INodeProperties, b: INodeProperties): number =>
+	a.displayName.localeCompare(b.displayName);
 
-/** n8n stops checking at a condition whose field holds an expression, so `show` comes first. */
-const narrowed = (entry: INodeProperties, show: IDisplayOptions['show']): INodeProperties => ({
-	...entry,
-	displayOptions: { ...entry.displayOptions, show: { ...show, ...entry.displayOptions?.show } },
-});
-
-/** Shows `parts` only where `show` holds, on top of their own conditions. */
-export const shownFor = (show: IDisplayOptions['show'], parts: FormPart[]): FormPart[] =>
-	parts.map((part) => ({ at: (version) => part.at(version).map((each) => narrowed(each, show)) }));
-
-/** Hides `parts` where `hide` holds, on top of their own conditions. */
-export const hiddenFor = (hide: IDisplayOptions['hide'], parts: FormPart[]): FormPart[] =>
-	parts.map((part) => ({
-		at: (version) =>
-			part.at(version).map((each) => ({
-				...each,
-				displayOptions: { ...each.displayOptions, hide: { ...hide, ...each.displayOptions?.hide } },
-			})),
-	}));
-
-/** One form for all versions. A part that differs is there once for each, shown by `@version`. */
-export const buildForm = (parts: FormPart[]): INodeProperties[] =>
-	parts.flatMap((part) => {
-		const forms = new Set(VERSIONS.map((version) => JSON.stringify(part.at(version))));
-		if (forms.size === 1) return part.at(VERSIONS[0]);
-		return VERSIONS.flatMap((version) =>
-			part.at(version).map((entry) => narrowed(entry, { '@version': [version] })),
-		);
+export const optionsPart = (options: FormPart[]): FormPart =>
+	fixed({
+		displayName: 'Options',
+		name: 'options',
+		type: 'collection',
+		placeholder: 'Add Option',
+		default: {},
+		options: entriesOf(options.map(checkPlace)).sort(byLabel),
 	});
 
-/** Shows `part` from `version` on. */
-export const since = (version: number, part: FormPart): FormPart => ({
-	at: (each) => (each < version ? [] : part.at(each)),
-});
-
-/** Shows `part` in the versions before `version`. */
-export const before = (version: number, part: FormPart): FormPart => ({
-	at: (each) => (each < version ? part.at(each) : []),
+/**
+ * Adds conditions to those that `parts` have. n8n stops checking at a condition whose field holds an
+ * expression, so the new ones come first. Its own `updateDisplayOptions` would put them last.
+ */
+export const displayedIf = ({ show, hide }: IDisplayOptions, parts: FormPart[]): FormPart => ({
+	entries: entriesOf(parts).map(({ displayOptions: own, ...entry }) => ({
+		...entry,
+		displayOptions: {
+			...own,
+			...(show && { show: { ...show, ...own?.show } }),
+			...(hide && { hide: { ...hide, ...own?.hide } }),
+		},
+	})),
 });
 
 /** For `displayOptions`: the option was added and holds something. */
 export const IS_SET = [{ _cnd: { exists: true } } as const];
 
-/** A remark that the form shows, from version 1.1, while its `displayOptions` hold. */
-export const notice = (name: string, text: string, displayOptions: IDisplayOptions): FormPart =>
-	since(1.1, fixed({ displayName: text, name, type: 'notice', default: '', displayOptions }));
+/** A remark that the form shows while its `displayOptions` hold. */
+export const notice = (name: string, text: string, displayOptions?: IDisplayOptions): FormPart =>
+	fixed({ displayName: text, name, type: 'notice', default: '', displayOptions });

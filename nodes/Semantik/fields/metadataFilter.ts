@@ -19,9 +19,16 @@ function toFilled(value: unknown, label: string): string {
 }
 
 const NAME = requiredField(
-	{ displayName: 'Name', name: 'name', type: 'string', default: '', placeholder: 'e.g. customer' },
+	{
+		displayName: 'Name',
+		name: 'name',
+		type: 'string',
+		requiresDataPath: 'single',
+		default: '',
+		placeholder: 'e.g. customer',
+	},
 	toFilled,
-).from(1.2, [{ requiresDataPath: 'single' }]);
+);
 
 const OPERATOR = choiceField({
 	displayName: 'Operator',
@@ -115,9 +122,14 @@ export class MetadataFilter {
 		return keeps;
 	}
 
-	/** Says so if the filter has a name that none of the messages had. */
-	unknownName(): string | undefined {
-		const rule = this.rules.find((_, index) => this.values[index].size === 0);
+	/**
+	 * Says so if the filter has a name that none of the messages had. With `lossesOnly`, only if that
+	 * leaves messages out: under Is Not, a name that they lack is normal.
+	 */
+	unknownName({ lossesOnly = false } = {}): string | undefined {
+		const rule = this.rules.find(
+			({ equal }, index) => this.values[index].size === 0 && (equal || !lossesOnly),
+		);
 		if (!rule || this.judged === 0) return undefined;
 		const have =
 			this.names.size > 0 ? `The names are ${listed(this.names)}.` : 'They have no metadata.';

@@ -17,7 +17,7 @@ import {
 	switchOption,
 	type Field,
 } from './field';
-import { notice, since, type FormPart } from './form';
+import { notice, type FormPart } from './form';
 import { checkLimits, textBytes } from './queryLimits';
 
 export const semqlField = (changes: Partial<INodeProperties>): Field<string> =>
@@ -67,7 +67,7 @@ const INCLUDE_QUERY = switchOption({
 	displayName: 'Include Query',
 	name: 'includeQuery',
 	type: 'boolean',
-	default: false,
+	default: true,
 	description: 'Whether to add the SemQL that was sent to each item, as "query"',
 });
 
@@ -75,7 +75,7 @@ const INCLUDE_VECTOR = switchOption({
 	displayName: 'Include Vector',
 	name: 'includeVector',
 	type: 'boolean',
-	default: false,
+	default: true,
 	description: "Whether to add each message's embedding. A search then gives at most 50 results.",
 });
 
@@ -100,24 +100,18 @@ export const TIME_WINDOW = optionalField(
 		placeholder: 'e.g. 24h',
 		description:
 			'Only messages published within this time, such as 15m, 24h or 7d, or since a point in time, such as 2026-03-02T09:30:00Z',
-		displayOptions: { show: { '/queryMode': ['simple'] } },
 	},
 	toReach,
-)
-	.from(1.2, [{ displayOptions: undefined }])
-	.inOptions();
+).inOptions();
 
 const SEMQL_CLAUSE = /\b(DISTANCE|DIRECTION|CONTRAST) *\( *(["[]|ATTRACT)/;
 const SEMQL_IN_ABOUT =
 	'About looks like SemQL, but is searched as plain words. To run it as a query, set Query Mode to SemQL.';
 
-const SEMQL_NOTICE = since(
-	1.2,
-	notice('semqlNotice', SEMQL_IN_ABOUT, {
-		show: { queryMode: ['simple'], about: [{ _cnd: { regex: SEMQL_CLAUSE.source } }] },
-		hide: { about: [{ _cnd: { startsWith: '=' } }] },
-	}),
-);
+const SEMQL_NOTICE = notice('semqlNotice', SEMQL_IN_ABOUT, {
+	show: { queryMode: ['simple'], about: [{ _cnd: { regex: SEMQL_CLAUSE.source } }] },
+	hide: { about: [{ _cnd: { startsWith: '=' } }] },
+});
 
 export const queryFields = (conditions: FormPart): FormPart[] => [
 	MODE,
@@ -147,8 +141,10 @@ export interface QueryOptions {
 }
 
 /** A result that has no score is kept: there is nothing to judge it by. */
-export const scoresEnough = ({ minScore }: QueryOptions, score: number | undefined): boolean =>
-	typeof score !== 'number' || score >= minScore;
+export const scoresEnough = (
+	{ minScore }: Pick<QueryOptions, 'minScore'>,
+	score: number | undefined,
+): boolean => typeof score !== 'number' || score >= minScore;
 
 function buildSemql(
 	parameters: Parameters,
@@ -196,7 +192,7 @@ export function readQueryText(
 	cutsAbout = false,
 ): QueryText {
 	if (MODE.read(parameters) !== 'semql') return buildSemql(parameters, target, item, cutsAbout);
-	const window = parameters.version >= 1.2 ? TIME_WINDOW.read(parameters, item) : undefined;
+	const window = TIME_WINDOW.read(parameters, item);
 	return { semql: SEMQL.read(parameters, item), handWritten: true, aboutCut: false, window };
 }
 

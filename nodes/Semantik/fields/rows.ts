@@ -1,7 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 import type { Parameters } from '../host/parameters';
 import type { Field } from './field';
-import { entriesAt, type FormPart } from './form';
+import { entriesOf, type FormPart } from './form';
 
 /** Gives a field of the row's declaration as it is in one row. */
 export type Row = <T>(field: Field<T>) => Field<T>;
@@ -9,20 +9,18 @@ export type Row = <T>(field: Field<T>) => Field<T>;
 /** A list to which the user adds rows of the same `fields`. */
 export class Rows implements FormPart {
 	readonly path: string;
+	readonly entries: INodeProperties[];
 
 	/** `rowName` is what the form and an error call one row. */
 	constructor(
-		private readonly form: INodeProperties,
+		form: INodeProperties,
 		private readonly rowName: string,
-		private readonly fields: FormPart[],
+		fields: FormPart[],
 		place = '',
 	) {
 		this.path = `${place}${form.name}.values`;
-	}
-
-	at(version: number): INodeProperties[] {
-		const values = entriesAt(this.fields, version);
-		return [{ ...this.form, options: [{ displayName: this.rowName, name: 'values', values }] }];
+		const values = entriesOf(fields);
+		this.entries = [{ ...form, options: [{ displayName: rowName, name: 'values', values }] }];
 	}
 
 	read(parameters: Parameters): Row[] {

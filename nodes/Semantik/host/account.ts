@@ -35,6 +35,16 @@ function toUrl(value: unknown, label: string): URL {
 	);
 }
 
+/** An address that may have a "?" part, as a monitor's has. */
+export function toAddress(value: unknown, label: string): URL {
+	const url = URL.parse(toTrimmed(value, label));
+	if (url && /^https?:$/.test(url.protocol) && !(url.username || url.password)) return url;
+	throw new Problem(
+		`${label} is not a web address`,
+		'Start it with https://, and leave out any user name or password.',
+	);
+}
+
 function toBaseUrl(value: unknown): string {
 	const { origin, pathname } = toUrl(value, 'Base URL');
 	return origin + pathname.replace(/\/+$/, '').replace(/\/v1$/, '');

@@ -1,5 +1,8 @@
 import type { ErrorCode } from '../api/errorCodes';
 import type { Facts } from '../api/errors';
+import { FULL_SEARCH_LIMITS, type Shortfall } from '../api/fullSearch';
+import { LIMITS } from '../api/limits';
+import { number } from './words';
 
 /** Where an error is shown. Advice may name only what the user has there. */
 export type Place = 'action' | 'trigger' | 'credential';
@@ -28,6 +31,8 @@ const ADVICE: Record<ErrorCode, Advice> = {
 	namespace_unavailable: TRY_LATER,
 	metering_unavailable: TRY_LATER,
 	policy_unavailable: TRY_LATER,
+	embedder_unavailable: TRY_LATER,
+	index_building: TRY_LATER,
 	model_not_ready: TRY_LATER,
 	gateway: TRY_LATER,
 	internal_error: 'Try again. If it keeps failing, give the request ID to Noetive support.',
@@ -36,10 +41,14 @@ const ADVICE: Record<ErrorCode, Advice> = {
 	rate_limited: slowDown(' The limit is set in the Noetive dashboard.'),
 	quota_exceeded: 'Wait for the daily refill, or raise the quota in the Noetive dashboard.',
 	invalid_request:
-		'Check that Namespace is the alias of an existing namespace, and check the query if there is one.',
+		'Check that Namespace is the alias of an existing namespace, and check the query if there is one. Semantik also refuses a text that no message could match: use more specific words.',
 	invalid_query: 'Correct the SemQL there, or switch Query Mode to Simple.',
 	group_refused:
 		'All members of a Group must use the same kinds of condition, but for those under But Not. Give this trigger the kinds that the others have, or another Group.',
+	top_refused:
+		'A trigger cannot know which messages will be the nearest, so remove TOP from Query.',
+	roles_at_cap:
+		'Remove a role, unpublish Semantik triggers that you do not need, or ask Noetive to raise the cap.',
 	model_not_provisioned: "Copy both from the namespace's page in the Noetive dashboard.",
 	unauthorized:
 		'It is mistyped or revoked. Put a current key from the Noetive dashboard in the credential.',
@@ -93,3 +102,10 @@ export function adviceFor(facts: Facts, place: Place): string {
 		.filter(Boolean)
 		.join(' ');
 }
+
+/** Why a search that goes past its page is not complete. */
+export const SHORTFALLS: Record<Shortfall, string> = {
+	tooMany: `Over ${number(FULL_SEARCH_LIMITS.messages)} messages match, or they take over ${number(FULL_SEARCH_LIMITS.searches)} searches to list.`,
+	alike: `More messages have the very same text than one search gives (${number(LIMITS.results)}, or ${LIMITS.resultsWithVectors} with Include Vector), and no query tells them apart.`,
+	split: `More messages match than one search gives (${number(LIMITS.results)}, or ${LIMITS.resultsWithVectors} with Include Vector), and Semantik did not let this query be split into smaller ones.`,
+};

@@ -1,5 +1,7 @@
 const encoder = new TextEncoder();
 const letters = new Intl.Segmenter();
+const words = new Intl.Segmenter(undefined, { granularity: 'word' });
+const sentences = new Intl.Segmenter(undefined, { granularity: 'sentence' });
 
 /** The longest start of `text` within `bytes` that ends on a whole letter, accents and all. */
 export function cutToBytes(text: string, bytes: number): string {
@@ -12,13 +14,26 @@ export function cutToBytes(text: string, bytes: number): string {
 	return text.slice(0, letterStart || read);
 }
 
-/** The same, but it ends at a paragraph, a sentence or a word if one is near. */
+/** The segmenter looks this far past a place to tell whether a sentence or a word ends there. */
+const LOOK_AHEAD = 20;
+/** A part may be this much shorter than its limit in order to end at a line, or at a sentence. */
+const SHORTEST_SHARE = { line: 0.75, sentence: 0.25 };
+
+/** The same, but it ends at a paragraph, a sentence or a word if one is near, in any language. */
 export function cutAtBreak(text: string, bytes: number): string {
 	const start = cutToBytes(text, bytes);
-	if (start.length === text.length) return text;
-	const ends = ['\n\n', '\n', '. ', ' '].map((mark) => start.lastIndexOf(mark) + mark.length);
+	const { length } = start;
+	if (length === text.length) return text;
+	const around = text.slice(0, length + LOOK_AHEAD);
+	const lastEnd = (segmenter: Intl.Segmenter, share: number): number | undefined => {
+		const { index } = segmenter.segment(around).containing(length)!;
+		return index > length * share ? index : undefined;
+	};
+	const lineEnd = ['\n\n', '\n']
+		.map((mark) => start.lastIndexOf(mark) + mark.length)
+		.find((end) => end > length * SHORTEST_SHARE.line);
 	return start.slice(
 		0,
-		ends.find((end) => end > start.length * 0.75),
+		lineEnd ?? lastEnd(sentences, SHORTEST_SHARE.sentence) ?? lastEnd(words, SHORTEST_SHARE.line),
 	);
 }

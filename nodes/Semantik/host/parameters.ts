@@ -22,6 +22,9 @@ const isPlain = (value: unknown): boolean =>
 
 const withoutSpace = (text: string): string => text.replace(/\s+/g, '');
 
+/** Evaluates the expression of a parameter for an item. */
+export type Evaluate = (path: string, item: number) => unknown;
+
 interface Known {
 	expression: boolean;
 	value?: unknown;
@@ -42,12 +45,12 @@ export class Parameters {
 
 	constructor(
 		private readonly node: INode,
-		private readonly evaluate: (path: string, item: number) => unknown,
+		private readonly evaluate: Evaluate,
 		private readonly items: INodeExecutionData[] = [],
 	) {}
 
 	/** Evaluates every expression at once, and keeps each value or error for when it is read. */
-	static evaluatedNow(node: INode, evaluate: (path: string) => unknown): Parameters {
+	static evaluatedNow(node: INode, evaluate: Evaluate): Parameters {
 		const results = new Map<string, () => unknown>();
 		function visit(saved: unknown, path: string): void {
 			if (typeof saved === 'object' && saved !== null)
@@ -55,7 +58,7 @@ export class Parameters {
 					visit(each, path ? `${path}.${name}` : name);
 			if (typeof saved !== 'string' || !saved.startsWith('=')) return;
 			try {
-				const value = evaluate(path);
+				const value = evaluate(path, 0);
 				results.set(path, () => value);
 			} catch (error) {
 				results.set(path, () => {
@@ -67,10 +70,6 @@ export class Parameters {
 		return new Parameters(node, (path) =>
 			(results.get(path) ?? (() => valueAt(node.parameters, path.split('.'))))(),
 		);
-	}
-
-	get version(): number {
-		return this.node.typeVersion;
 	}
 
 	/** Nothing if the parameter is not set, or if its expression gave nothing. */
@@ -97,12 +96,12 @@ export class Parameters {
 	}
 
 	/**
-	 * Whether `value` came from an expression that found nothing. From version 1.1 that takes in text
-	 * around expressions that all found nothing, unless the field holds `code`.
+	 * Whether `value` came from an expression that found nothing. That takes in text around
+	 * expressions that all found nothing, unless the field holds `code`.
 	 */
 	gaveNothing(path: string, value: unknown, code = false): boolean {
 		if (!this.isExpression(path)) return false;
-		return isBlank(value) || (this.version >= 1.1 && !code && this.isBareTemplate(path, value));
+		return isBlank(value) || (!code && this.isBareTemplate(path, value));
 	}
 
 	/** Whether `value` is no more than the text that stands around the expressions of `path`. */

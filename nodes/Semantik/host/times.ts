@@ -15,10 +15,6 @@ export type Reach = { ms: number; text: string } | { since: number };
 export const startOf = (reach: Reach, now: number): number =>
 	'since' in reach ? reach.since : Math.max(0, now - reach.ms);
 
-/** For a `WINDOW` that begins at `from`. It counts whole seconds, so it may begin up to one earlier. */
-export const secondsSince = (from: number, now: number): number =>
-	Math.max(1, Math.ceil((now - from) / 1000));
-
 function toPoint([text, day, time, zone]: RegExpExecArray, label: string): number {
 	const refuse = (cause: string, fix: string): never => {
 		throw new Problem(`${label} "${text}" ${cause}`, fix);
@@ -38,6 +34,7 @@ function toPoint([text, day, time, zone]: RegExpExecArray, label: string): numbe
 	return since;
 }
 
+/** A length of time or a point in time, as people write them. */
 export function toReach(value: unknown, label: string): Reach {
 	// As it is copied from a sentence, or written by an expression.
 	const text = (scalarText(value) ?? '').trim().replace(/^(since )?["“]?|["”]?[.,]?$/g, '');

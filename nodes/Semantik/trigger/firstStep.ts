@@ -1,80 +1,147 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import type { Clock } from '../api/clock';
 import { isObject } from '../api/json';
+import { statOf } from '../host/files';
+import { overrideSettings, parametersNow, wholeInput } from '../host/internals';
+import { ask, post } from '../host/mailbox';
 import { inQueueMode } from '../host/n8nProcess';
+import { canPublish, markExecution } from '../host/origin';
 import { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
-import { MARKER_KEY, REPORT_KEY, type CarriedMarker, type CarriedReport } from './host';
-import { findTrigger } from './lifecycle/registry';
-import { recover } from './recovery/retry';
-import { canRetry } from './reports/advice';
-import { counted, sentences } from './reports/words';
-import { Outputs, type OutputParameters } from './roles/outputs';
-import { writeFromExecution } from './state/marker';
+import { handBack } from '../host/triggerHost';
+import { counted, sentences } from '../host/words';
+import { checkWires } from '../roles/wires';
+import { triggerAsToday } from '../saved/nodes';
+import { recoveryAsToday } from '../saved/triggerState';
+import {
+	MARKER_KEY,
+	REPORT_KEY,
+	type CarriedBatch,
+	type CarriedMarker,
+	type CarriedReport,
+	type RetryAnswer,
+} from './carried';
+import { findTrigger, triggerOf } from './lifecycle/registry';
+import { Outputs } from './outputs';
+import { time } from './reports/words';
+import { journalOf } from './store/journal';
+import { readMarker, writeFromExecution, type Marker } from './store/marker';
 import { runTest } from './testRun';
 
 /** In the node's context of a test, which a Retry of that test finds. */
 const TEST_KEY = 'semantikTest';
-
-const asItems = (all: IDataObject[]): INodeExecutionData[] => all.map((json) => ({ json }));
-
-/**
- * The outputs that this execution's wires belong to. n8n gives a trigger's first step the node as it was
- * when the trigger started, and the workflow around it as it is now.
- */
-function outputsOf(context: IExecuteFunctions, version: number): Outputs {
-	if (version < 1.2) return new Outputs({});
-	const { event, roles, options } = context.getWorkflowDataProxy(0).$parameter as OutputParameters;
-	return new Outputs({ event, roles, options });
-}
+/** A match may come this long after its message was published. */
+const MATCH_DELAY_MS = 2000;
+const noItems = (): INodeExecutionData[][] => [[]];
 
 /** n8n reads these settings after the step. With them it would send what is no match through the later steps. */
-function passOnlyMatches(context: IExecuteFunctions): void {
-	const step = context.getExecuteData();
-	step.node = {
-		...step.node,
-		onError: 'stopWorkflow',
-		continueOnFail: false,
-		alwaysOutputData: false,
-	};
+const ONLY_MATCHES = {
+	onError: 'stopWorkflow',
+	continueOnFail: false,
+	alwaysOutputData: false,
+} as const;
+
+const markerOf = (context: IExecuteFunctions): Marker | undefined =>
+	readMarker(context.getWorkflowStaticData('node'), {
+		workflowId: context.getWorkflow().id ?? '',
+		instance: context.getInstanceId(),
+	});
+
+/** For a worker that cannot reach the trigger: how to do what Retry would, by hand. */
+function withoutSharedFolder(report: CarriedReport | undefined): Problem {
+	const { span, debt } = recoveryAsToday(report?.recovery ?? {});
+	const from = Math.min(span?.from ?? Infinity, (debt?.from ?? Infinity) - MATCH_DELAY_MS);
+	const isCut = /^Matches may not have run/.test(report?.cause ?? '');
+	return new Problem(
+		'Retry cannot reach the Semantik trigger, because this worker does not share its folder',
+		sentences(
+			from < Infinity
+				? `Set the trigger's option Look Back to ${time(from)}${isCut ? ', and Look Back: Runs to Failed Too,' : ''} and publish the workflow. The trigger then listens, and runs what it has not run.`
+				: 'Unpublish the workflow and publish it again. If the report lists matches, set Look Back to a time before them first.',
+			'For Retry to work, give the main process and the workers the same folder .n8n/semantik-triggers.',
+		),
+	);
 }
 
+/** Asks the published trigger to do what the report offers. Its matches get executions of their own. */
 async function retry(
 	context: IExecuteFunctions,
-	outputs: Outputs,
 	report?: CarriedReport,
 ): Promise<INodeExecutionData[][]> {
-	const { id, name, typeVersion: version } = context.getNode();
 	if (context.getContext('node')[TEST_KEY])
 		throw new Problem(
 			'Retry cannot run a test of the Semantik trigger',
 			'Run it again in the editor.',
 		);
-	const queueMode = inQueueMode();
-	// 0.2.0 stored no more than the words of a report.
-	if (!canRetry({ version, queueMode }) || (report && !report.recovery)) {
-		const where = queueMode ? 'in queue mode' : 'from this version of the node';
+	if (report && !report.recovery) {
 		throw new Problem(
-			`Retry cannot act on a report of the Semantik trigger ${where}`,
-			sentences('Do what the report says.', report && `It said: ${report.cause}. ${report.fix}`),
+			'Retry cannot act on this report of the Semantik trigger',
+			`Do what the report says. It said: ${report.cause}. ${report.fix}`,
 		);
 	}
-	const trigger = findTrigger(context.getWorkflow().id ?? '', id ?? name, report?.owner);
-	// n8n runs no later step of an execution that it stored without data, so the trigger runs those matches.
-	const recovery = report?.recovery ?? trigger?.state?.recoveryWithoutData ?? {};
-	const fits = (item: IDataObject): boolean => !!report && outputs.indexOf(item) >= 0;
-	const { items, note, complete } = await recover(
-		trigger,
-		recovery,
-		fits,
-		context.getExecutionCancelSignal(),
-	);
-	context.addExecutionHints({
-		message: note,
-		type: complete ? 'info' : 'warning',
-		location: 'outputPane',
-	});
-	return outputs.share(asItems(items));
+	const { id, name } = context.getNode();
+	const workflowId = context.getWorkflow().id ?? '';
+	const owner =
+		findTrigger(workflowId, id ?? name)?.owner ??
+		markerOf(context)?.owner ??
+		report?.owner ??
+		`${workflowId}:${id}`;
+	const message = { retry: report?.recovery ?? null };
+	if (inQueueMode() && !(await statOf(journalOf(owner)))) throw withoutSharedFolder(report);
+	const answer = inQueueMode()
+		? await ask<RetryAnswer>(owner, message)
+		: await triggerOf(owner).receive(message);
+	if (!answer) {
+		throw new Problem(
+			'Retry needs the Semantik trigger to be published, and it is not',
+			'Publish the workflow, or unpublish and publish it if n8n shows it as published. Then press Retry again.',
+		);
+	}
+	const { note, failure } = answer;
+	if (failure)
+		throw new Problem(
+			'Retry could not recover all that the Semantik trigger reported',
+			sentences(note, failure),
+		);
+	context.addExecutionHints({ message: note, type: 'info', location: 'outputPane' });
+	return noItems();
+}
+
+/** Why `items` must not leave by today's outputs. */
+async function faultOfRoles(
+	context: IExecuteFunctions,
+	outputs: Outputs,
+	items: IDataObject[],
+): Promise<Error | void> {
+	if (items.some((item) => outputs.indexOf(item) < 0)) {
+		return new Problem(
+			`${counted(items.length, 'match')} did not run, because the roles have changed`,
+			'Press Retry with the original workflow.',
+		);
+	}
+	if (outputs.byRole) return await checkWires(context, outputs.all).catch((error: Error) => error);
+}
+
+/** Sends matches to their outputs, unless the workflow has changed in a way that the trigger must know first. */
+async function runMatches(
+	context: IExecuteFunctions,
+	outputs: Outputs,
+	input: INodeExecutionData[],
+): Promise<INodeExecutionData[][]> {
+	const items = input.map(({ json }) => json);
+	const batch = input[0].semantik as CarriedBatch | undefined;
+	const isAwaited = !!batch && context.getMode() !== 'retry';
+	if (isAwaited && !batch.notOwn && canPublish(context))
+		return (handBack(context, 'mayPublish'), noItems());
+	const fault = await faultOfRoles(context, outputs, items);
+	if (fault && isAwaited) return (handBack(context, 'otherRoles'), noItems());
+	if (fault) throw fault;
+	const begun = items.map(({ message_id }) => message_id as string);
+	if (batch && !inQueueMode()) await triggerOf(batch.owner).receive({ begun });
+	// Only a process that has started since would take this execution for cut.
+	else if (batch && (!isAwaited || batch.start < (markerOf(context)?.start ?? 0)))
+		post(batch.owner, { begun });
+	return outputs.share(items);
 }
 
 /**
@@ -86,31 +153,27 @@ export async function firstStep(
 	clock: Clock,
 ): Promise<INodeExecutionData[][]> {
 	const { node } = context.getExecuteData();
-	const outputs = outputsOf(context, node.typeVersion);
-	const items = context.getInputData();
-	const json = items[0]?.json ?? {};
+	const input = wholeInput(context);
+	const json = input[0]?.json ?? {};
+	const outputs = new Outputs(parametersNow(context));
 	const isTest = context.getMode() === 'manual';
-	if (outputs.byRole || (!isTest && !('message_id' in json))) passOnlyMatches(context);
+	markExecution(context);
+	if (outputs.byRole || !isTest) overrideSettings(context, ONLY_MATCHES);
 
 	if (isTest) {
 		context.getContext('node')[TEST_KEY] = true;
-		const parameters = new Parameters(node, (path) => context.getNodeParameter(path, 0));
+		const parameters = new Parameters(
+			...triggerAsToday(node, (path) => context.getNodeParameter(path, 0)),
+		);
 		return await runTest(context, parameters, clock, context.getExecutionCancelSignal());
 	}
-	if ('message_id' in json) {
-		const homeless = items.filter((item) => outputs.indexOf(item.json) < 0);
-		if (homeless.length === 0) return outputs.share(items);
-		throw new Problem(
-			`${counted(items.length)} did not run, because the roles were changed as this execution began`,
-			`Press Retry with the original workflow. Message IDs: ${items.map((item) => item.json.message_id).join(', ')}`,
-		);
-	}
+	if ('message_id' in json) return await runMatches(context, outputs, input);
 	const report = isObject(json[REPORT_KEY]) ? (json[REPORT_KEY] as CarriedReport) : undefined;
-	if (context.getMode() === 'retry') return await retry(context, outputs, report);
+	if (context.getMode() === 'retry') return await retry(context, report);
 	if (report) throw new Problem(report.cause, report.fix);
-	if (!isObject(json[MARKER_KEY])) return [items];
+	if (!isObject(json[MARKER_KEY])) return [input];
 	// The trigger has stopped waiting for a late one, and has acted as if there were none.
 	const { marker, notAfter } = json[MARKER_KEY] as CarriedMarker;
 	if (Date.now() <= notAfter) writeFromExecution(context.getWorkflowStaticData('node'), marker);
-	return [[]];
+	return noItems();
 }

@@ -1,206 +1,118 @@
 import { clientFor } from '../api/accounts';
-import type { Client, SearchRequest, SearchResult } from '../api/client';
+import type { Client, Page, SearchRequest } from '../api/client';
 import type { Clock } from '../api/clock';
 import { digest } from '../api/digest';
-import { factsOf, SemantikError } from '../api/errors';
-import { largestPage } from '../api/limits';
-import { Pacer } from '../api/pacer';
-import { processWide } from '../api/processWide';
-import { NO_RETRY, REQUEST_RETRY, Retrier, type RetryPolicy } from '../api/retry';
-import { overLast } from '../api/semql';
-import { Stream, type StreamListener } from '../api/stream';
-import { scoresEnough, type QueryText } from '../fields/query';
+import { factsOf } from '../api/errors';
+import { fullSearch, type FullSearch, type Shortfall } from '../api/fullSearch';
+import { NO_RETRY, type RetryPolicy } from '../api/retry';
+import type { QueryText } from '../fields/query';
 import type { Connection } from '../host/connection';
+import { Problem } from '../host/problem';
 import { toTarget } from '../host/target';
 import type { Settings } from './settings';
-import type { Source } from './state/entries';
+import type { Source } from './store/entries';
+import type { ServiceTime } from './store/serviceTime';
 
-/** Someone is waiting for the answer, and n8n multiplies these attempts by its own. */
-export const SETUP_RETRY: RetryPolicy = {
-	...REQUEST_RETRY,
-	longestHintMs: 10_000,
-	withinMs: 40_000,
-};
-
-/** The triggers that a cap on subscriptions refuses share the tries, so that there is one in this time. */
-const TRY_AT_CAP_EVERY_MS = 125;
-
-/** Each is a trigger whose last try such a cap refused, with its account. */
-const atCap = processWide('triggers at a cap', () => new Map<object, string>());
-
-export interface RecentPage {
-	results: SearchResult[];
-	/** More may match than it holds. */
-	full: boolean;
-	/** How many more it could have held. */
-	room: number;
+/** What one reading of the credential gives. */
+export interface Access {
+	/** Changes with anything in the credential that matters. */
+	id: string;
+	connection: Connection;
+	source: Source;
+	/** Absent with roles. */
+	query?: QueryText;
 }
 
-export interface RecentSearch {
-	/** Asked just before each attempt. */
-	seconds(): number;
-	/** Default: what the trigger listens to. */
-	source?: Source;
-	vectors?: boolean;
-	/** Default: the largest page there is. */
-	limit?: number;
+export interface SearchSince extends Pick<
+	FullSearch,
+	'onPage' | 'vectors' | 'minScore' | 'unchecked'
+> {
+	source: Source;
+	/** Default: each of the source's, in turn. */
+	queries?: string[];
+	/** By Semantik's clock. */
+	from: number;
 	policy?: RetryPolicy;
 }
 
-/** Semantik as one trigger uses it: its query, with the credential as it is saved now. */
+/** Semantik as one trigger uses it: with the credential as it is saved now, and by Semantik's clock. */
 export class Service {
-	// These three are there once `connect` has succeeded.
-	source!: Source;
-	query!: QueryText;
-	private connection!: Connection;
+	/** There once the credential has been read. */
+	access!: Access;
+	/** Whether Semantik rounds the window of a search up. There once that has been found out. */
+	roundsWindows?: boolean;
 
 	constructor(
 		private readonly settings: Settings,
+		private readonly time: ServiceTime,
 		private readonly clock: Clock,
 		private readonly signal: AbortSignal,
-	) {
-		signal.addEventListener('abort', () => atCap.delete(this));
+	) {}
+
+	get source(): Source {
+		return this.access.source;
 	}
 
-	get connected(): boolean {
-		return this.source !== undefined;
-	}
-
-	/** Stands for what is listened to. */
-	get queryId(): string {
-		return this.queryIds[0];
-	}
-
-	/** The same, and what format 2 stored, in which a namespace in other capitals counted as another. */
-	get queryIds(): string[] {
-		const { namespace } = this.source.target;
-		return [namespace.toLowerCase(), namespace].map((each) => this.idOf(each, this.source.semql));
-	}
-
-	get targetId(): string {
-		return this.idOf(this.source.target.namespace.toLowerCase(), '');
-	}
-
-	/** Nothing unless `queryId` stands for what is listened to now. In format 1 it also told Catch Up. */
-	recognise(queryId = ''): { catchUp?: boolean } | undefined {
-		if (this.queryIds.includes(queryId)) return {};
-		const { target, semql } = this.source;
-		const catchUp = [true, false].find(
-			(each) => queryId === this.idOf(target.namespace, semql, each),
-		);
-		return catchUp === undefined ? undefined : { catchUp };
-	}
-
-	/** Reads the credential. Saving one restarts no trigger, so this is also how a new key arrives. */
-	async connect(): Promise<void> {
-		const connection = await this.settings.readConnection();
-		const target = toTarget(connection.defaults, this.settings.ownTarget);
-		this.query = this.settings.queryFor(target);
-		this.connection = connection;
-		const source = { target, semql: this.query.semql };
-		if (JSON.stringify(source) !== JSON.stringify(this.source)) this.source = source;
-	}
-
-	/** Resolves on the `subscribed` frame. */
-	async subscribe(listener: StreamListener, policy = NO_RETRY): Promise<Stream> {
-		const { clock, signal } = this;
-		const { includeVector, group, silenceLimitMs } = this.settings;
-		const { target, semql } = this.source;
-		const request = { ...target, query: semql, group, include_vector: includeVector || undefined };
-		const { egress, account } = this.connection;
-		const options = {
-			client: this.client(),
-			request,
-			listener,
-			clock,
-			signal,
-			egress,
-			silenceLimitMs,
+	/** Saving a credential restarts no trigger, so this is also how a new key arrives. */
+	async readAccess(): Promise<Access> {
+		const { readConnection, ownTarget, roles, queryFor, group } = this.settings;
+		const connection = await readConnection();
+		const target = toTarget(connection.defaults, ownTarget);
+		const query = roles ? undefined : queryFor(target);
+		const queries = roles?.queries ?? [query!.semql];
+		const server = digest(connection.account.baseUrl);
+		const sameInAnyCase = { ...target, namespace: target.namespace.toLowerCase() };
+		const source = {
+			id: digest(server, sameInAnyCase, queries, group),
+			server,
+			target,
+			queries,
+			group,
 		};
-		// A pace of its own: a cap on subscriptions is no reason to slow the account's requests.
-		const stream = await new Retrier(clock, signal, new Pacer(clock)).run(policy, () =>
-			Stream.open(options).catch((error: SemantikError) => {
-				if (factsOf(error).code !== 'too_many_requests' || signal.aborted) throw error;
-				atCap.set(this, account.auth.id);
-				// One trigger may only be meeting its own last stream. Several have met the cap.
-				throw this.othersAtCap() > 0 ? error.with({ retry: 'later' }) : error;
-			}),
-		);
-		atCap.delete(this);
-		return stream;
+		return { id: digest(connection.account.auth.id, source.id), connection, source, query };
 	}
 
-	/** The least wait before another try to subscribe. */
-	waitAtCapMs(): number {
-		return atCap.has(this)
-			? this.othersAtCap() * TRY_AT_CAP_EVERY_MS * (0.75 + Math.random() / 2)
-			: 0;
+	/** Passes on every match since a time, and gives a reason if it could not. All of a trigger's searches are this. */
+	async searchSince(search: SearchSince): Promise<Shortfall | undefined> {
+		const { source, queries = source.queries, from, policy = NO_RETRY } = search;
+		if (source.server !== this.source.server) {
+			throw new Problem(
+				'Those messages are at another Base URL than the credential has now',
+				'Put the earlier Base URL and key back into the credential for a while.',
+			);
+		}
+		let [shortfall, hasEnough]: [Shortfall | undefined, boolean | void] = [undefined, false];
+		for (const query of queries) {
+			if (hasEnough) break;
+			const why = await fullSearch({
+				...search,
+				send: async (request) => await this.send(request, policy),
+				target: source.target,
+				query,
+				ageMs: () => this.time.now() - from + this.time.mayLagMs,
+				onPage: async (results) => (hasEnough = await search.onPage(results)),
+			});
+			shortfall ??= why;
+		}
+		return shortfall;
 	}
 
-	/** For a refusal of the subscription, gives an error that says what in it was refused. */
-	async explainRefusal(error: unknown): Promise<unknown> {
-		if (!(error instanceof SemantikError) || error.facts.code !== 'invalid_request') return error;
-		const { handWritten, semql } = this.query;
-		// A search has no group. If it passes, the namespace and the query are sound.
-		const sound =
-			this.settings.group &&
-			(await this.search({ seconds: () => 1, limit: 1 }).catch(() => undefined));
-		if (sound) return error.with({ code: 'group_refused' });
-		return handWritten ? await this.client().locateFault(error, semql) : error;
-	}
-
-	/** A query over the last seconds. */
-	async search(search: RecentSearch): Promise<RecentPage> {
-		const {
-			seconds,
-			source = this.source,
-			vectors,
-			limit = largestPage(vectors),
-			policy = NO_RETRY,
-		} = search;
-		const request = (): SearchRequest => ({
-			...source.target,
-			query: overLast(source.semql, seconds()),
-			limit,
-			include_vector: vectors || undefined,
-		});
-		const keyId = this.connection.account.auth.id;
-		const { results, truncated } = await this.client()
+	/** One page. */
+	async send(request: () => SearchRequest, policy = NO_RETRY): Promise<Page> {
+		const { id } = this.access;
+		return await this.client()
 			.search(request, policy)
 			.catch(async (error: unknown) => {
 				if (factsOf(error).code !== 'unauthorized') throw error;
-				// The key may have been replaced while the stream was open. Its target waits for the next.
-				this.connection = await this.settings.readConnection();
-				if (this.connection.account.auth.id === keyId) throw error;
+				// The key may have been replaced a moment ago.
+				const access = await this.readAccess();
+				if (access.id === id || access.source.id !== this.source.id) throw error;
+				this.access = access;
 				return await this.client().search(request, policy);
 			});
-		const room = truncated ? 0 : Math.max(0, limit - results.length);
-		// Results are ranked, so once one is below Minimum Score, all that were not sent are too.
-		return {
-			results,
-			room,
-			full: room === 0 && scoresEnough(this.settings, results.at(-1)?.score),
-		};
 	}
 
-	private othersAtCap(): number {
-		return [...atCap.values()].filter((account) => account === atCap.get(this)).length - 1;
-	}
-
-	private client(): Client {
-		return clientFor({ ...this.connection, clock: this.clock, signal: this.signal });
-	}
-
-	private idOf(
-		namespace: string,
-		semql: string,
-		last: unknown = this.settings.group ?? '',
-	): string {
-		return digest(
-			this.connection.account.baseUrl,
-			{ ...this.source.target, namespace },
-			semql,
-			last,
-		);
+	client({ connection } = this.access): Client {
+		return clientFor({ ...connection, clock: this.clock, signal: this.signal });
 	}
 }

@@ -1,4 +1,3 @@
-import type { IExecuteFunctions, ITriggerFunctions } from 'n8n-workflow';
 import type { Target } from '../api/client';
 import { readCredentialType } from '../fields/connection';
 import { readMetadataFilter, type MetadataFilter } from '../fields/metadataFilter';
@@ -10,121 +9,124 @@ import {
 } from '../fields/query';
 import { readOwnTarget } from '../fields/target';
 import { toConnection, type Connection } from '../host/connection';
+import type { Context } from '../host/internals';
+import { canPublish, originOf } from '../host/origin';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import type { TargetValues } from '../host/target';
-import type { Reach } from '../host/times';
+import { startOf, type Reach } from '../host/times';
+import { readRoles, type Roles } from '../roles/form';
+import { CLOSE_CALL_OUTPUT } from '../roles/outputs';
 import * as form from './form';
-import { queryOfRoles, readRoles, type Roles } from './roles/form';
+import type { Runs } from './store/entries';
+
+/** How long Semantik may take to make a message searchable: seconds as a rule, and minutes when it is degraded. */
+const INDEX_WAIT_S = 900;
+
+export interface LookBack {
+	reach: Reach;
+	until?: Reach;
+	runs: Runs;
+	/** The times as the form has them. `$now.minus(…)` gives another point at each start, and is the same Look Back. */
+	asWritten: unknown[];
+}
 
 export interface Settings extends QueryOptions {
 	workflowId: string;
-	version: number;
-	/** From version 1.2: no match runs without its text, outages are reminded of, and any edit goes on. */
-	recovers: boolean;
 	/** Each call reads the credential as it is saved now. */
 	readConnection(): Promise<Connection>;
 	ownTarget: TargetValues;
+	/** For a trigger without roles. */
 	queryFor(target: Target): QueryText;
 	roles?: Roles;
 	group?: string;
 	onDisconnect: 'stop' | 'reopen' | 'recover';
 	catchUp: boolean;
-	/** It is made again when the query changes, or one of `dependsOn`. */
-	lookBack?: { reach: Reach; dependsOn: unknown[] };
-	/** How long after its end a gap is searched for the last time. */
-	indexLagMs: number;
+	lookBack?: LookBack;
+	/** How long a gap is searched if nothing shows that the index has passed it. */
+	indexWaitMs: number;
+	/** How long a match waits to be found by a search. */
+	textWaitMs: number;
 	includeContent: boolean;
-	/** The longest that a match waits to be found by a search. */
-	lookupMs: number;
 	filter?: MetadataFilter;
 	skipOwn: boolean;
+	/** The mark on the workflow's own messages, and whether it had a step to publish any when the trigger started. */
+	origin: string;
+	canPublish: boolean;
 	testsWithStored: boolean;
 	/** Absent when the limit is learned. */
 	silenceLimitMs?: number;
+	heartbeatUrl?: URL;
 	batchSize: number;
 	batchWaitMs: number;
 	maxInFlight: number;
 	stallMs: number;
 }
 
-function checkTogether({ group, catchUp, lookBack, filter, includeContent }: Settings): void {
-	const searcher = catchUp ? form.CATCH_UP : lookBack && form.LOOK_BACK;
-	if (searcher && group !== undefined) {
-		throw new Problem(
-			`${searcher.label} cannot be used with Group`,
-			`A search does not know which member a message went to, so it would run twice. Do without ${searcher.label}, or remove Group.`,
-		);
-	}
-	if (filter && !includeContent) {
-		throw new Problem(
-			'Metadata Filter needs Include Content',
-			'The metadata comes with the text. Turn on Include Content, or remove Metadata Filter.',
-		);
-	}
-}
-
-function readRecovery(
-	parameters: Parameters,
-	group?: string,
-): Pick<Settings, 'onDisconnect' | 'catchUp'> {
-	const onDisconnect = form.ON_DISCONNECT.read(parameters);
-	const catchUp = form.CATCH_UP.read(parameters);
-	if (parameters.version < 1.2)
-		return { onDisconnect, catchUp: catchUp && onDisconnect === 'reopen' };
-	// A member of a group cannot search its gaps, so each is a loss to report.
-	if (group) return { onDisconnect: onDisconnect === 'stop' ? 'stop' : 'reopen', catchUp: false };
-	return { onDisconnect, catchUp: catchUp || onDisconnect === 'recover' };
-}
-
-/** `judgedBy`: from version 1.2, what the trigger left out is looked at again when this changes. */
-function readLookBack(parameters: Parameters, judgedBy: unknown[]): Settings['lookBack'] {
+function readLookBack(parameters: Parameters, group: string | undefined): LookBack | undefined {
 	const reach = form.LOOK_BACK.read(parameters);
 	if (!reach) return undefined;
-	// An expression such as `$now.minus(…)` gives another point at each start, and is the same Look Back.
-	const asked = 'ms' in reach ? reach.ms : parameters.saved(form.LOOK_BACK.path);
-	return { reach, dependsOn: parameters.version < 1.2 ? [asked] : [asked, ...judgedBy] };
+	if (group) {
+		throw new Problem(
+			'Look Back cannot be used with Group',
+			'A search does not know which member a message went to, so it would run twice. Do without Look Back, or remove Group.',
+		);
+	}
+	const until = form.LOOK_BACK_UNTIL.read(parameters);
+	if (until && startOf(until, Date.now()) <= startOf(reach, Date.now())) {
+		throw new Problem(
+			'Look Back: Until is not after the start of Look Back',
+			'Give the earlier time in Look Back, and the later one in Look Back: Until.',
+		);
+	}
+	const written = (time: Reach | undefined, path: string): unknown =>
+		time && ('ms' in time ? time.ms : parameters.saved(path));
+	const asWritten = [
+		written(reach, form.LOOK_BACK.path),
+		written(until, form.LOOK_BACK_UNTIL.path),
+	];
+	return { reach, until, runs: form.LOOK_BACK_RUNS.read(parameters), asWritten };
 }
 
 /** All but the query, which needs the credential's target. Throws for a mistake in the form. */
-export function readSettings(
-	context: ITriggerFunctions | IExecuteFunctions,
-	parameters: Parameters,
-): Settings {
-	const { version } = parameters;
+export function readSettings(context: Context, parameters: Parameters): Settings {
 	const credentialType = readCredentialType(parameters);
-	const roles = readRoles(parameters);
+	const hasCloseCall = form.CLOSE_CALL.read(parameters) !== undefined;
+	const byRole = form.EVENT.read(parameters) === 'role';
+	const roles = byRole
+		? readRoles(parameters, hasCloseCall ? CLOSE_CALL_OUTPUT : undefined)
+		: undefined;
 	const group = roles ? undefined : form.GROUP.read(parameters);
-	const options = readQueryOptions(parameters);
 	const filter = readMetadataFilter(parameters, 0);
-	const content = (version < 1.1 ? form.CONTENT_OPTION : form.CONTENT).read(parameters);
-	const settings: Settings = {
-		...options,
-		...readRecovery(parameters, group),
+	const chosen = form.ON_DISCONNECT.read(parameters);
+	const indexWaitS = Math.max(INDEX_WAIT_S, form.INDEX_LAG.read(parameters) ?? 0);
+	return {
+		...readQueryOptions(parameters),
 		workflowId: context.getWorkflow().id ?? '',
-		version,
-		recovers: version >= 1.2,
 		readConnection: async () =>
 			toConnection(context, credentialType, await context.getCredentials(credentialType)),
 		ownTarget: readOwnTarget(parameters, 0),
-		queryFor: (target) =>
-			roles ? queryOfRoles(roles, target) : readQueryText(parameters, target, 0),
+		queryFor: (target) => readQueryText(parameters, target, 0),
 		roles,
 		group,
-		lookBack: readLookBack(parameters, [filter?.rules, options.minScore]),
-		indexLagMs: form.CATCH_UP_DELAY.read(parameters) * 1000,
-		// From version 1.2 what needs the text brings it.
-		includeContent: content || !!roles || (version >= 1.2 && !!filter),
-		lookupMs: form.CONTENT_WAIT.read(parameters) * 1000,
+		// A member of a group cannot search its gaps, so each is a loss to report.
+		onDisconnect: group && chosen === 'recover' ? 'reopen' : chosen,
+		catchUp: !group && (form.CATCH_UP.read(parameters) || chosen === 'recover'),
+		lookBack: readLookBack(parameters, group),
+		indexWaitMs: indexWaitS * 1000,
+		textWaitMs: (form.CONTENT_WAIT.read(parameters) ?? indexWaitS) * 1000,
+		// What needs the text brings it.
+		includeContent: form.CONTENT.read(parameters) || !!roles || !!filter,
 		filter,
-		skipOwn: version >= 1.1 && !form.INCLUDE_OWN.read(parameters),
-		testsWithStored: version >= 1.1 && !form.TEST_LIVE.read(parameters),
-		silenceLimitMs: form.SILENCE_LIMIT.read(parameters) * 1000 || undefined,
+		skipOwn: !form.INCLUDE_OWN.read(parameters),
+		origin: originOf(context),
+		canPublish: canPublish(context),
+		testsWithStored: !form.TEST_LIVE.read(parameters),
+		silenceLimitMs: (form.SILENCE_LIMIT.read(parameters) ?? 0) * 1000 || undefined,
+		heartbeatUrl: form.HEARTBEAT_URL.read(parameters),
 		batchSize: form.BATCH_SIZE.read(parameters),
 		batchWaitMs: form.BATCH_WAIT.read(parameters) * 1000,
 		maxInFlight: form.MAX_IN_FLIGHT.read(parameters),
 		stallMs: form.STALL_TIME.read(parameters) * 1000,
 	};
-	checkTogether(settings);
-	return settings;
 }

@@ -1,5 +1,4 @@
 const { TARGET } = require('../../standin');
-const { failedImport } = require('../../support/n8n/failedImport');
 const { delay, until } = require('../../support/until');
 const { action, chain, DONE, itemsOf, MANUAL, node, outputOf } = require('../../support/workflows');
 
@@ -123,7 +122,7 @@ test('a long document is stored in parts of Part Size, each id beside its row an
 			mode: 'jsonToBinary',
 			options: { keepSource: true },
 		}),
-		action({ textSource: 'field', options }, { typeVersion: 1.1 }),
+		action({ textSource: 'field', options }),
 	);
 	const textOf = ({ message_id }) =>
 		scene.standin.messages.find(({ id }) => id === message_id).text;
@@ -174,13 +173,16 @@ test("with a credential of expressions, 20 customers' rows are stored and search
 	});
 	const data = {
 		...standin.credential,
-		namespace: "={{ $json.ns ?? 'c0' }}",
+		namespace: "={{ $input.item?.json?.ns ?? 'c0' }}",
 		apiKey: '={{ $json.key }}',
 	};
 	scene.credentials = await n8n.createCredential(data);
 	const { output } = await scene.run(
 		...itemsOf(rows),
-		action({ textSource: 'field', options: { includeInputFields: true } }),
+		action({
+			textSource: 'field',
+			options: { includeInputFields: true, waitUntilSearchable: true },
+		}),
 		action({ operation: 'search', about: 'refund' }, { name: 'Search' }),
 	);
 	expect(output.map(({ content, namespace }) => [content, namespace])).toEqual(
@@ -195,22 +197,10 @@ test("with a credential of expressions, 20 customers' rows are stored and search
 test('an item on the error output has its row, and no ID from an earlier step', async () => {
 	const { runData } = await scene.run(
 		...itemsOf([{ id: 1, text: '', message_id: 'old' }]),
-		action({ textSource: 'field' }, { typeVersion: 1.2, onError: 'continueErrorOutput' }),
+		action({ textSource: 'field' }, { onError: 'continueErrorOutput' }),
 	);
 	expect([0, 1].map((output) => outputOf(runData, 'Semantik', { output }))).toEqual([
 		[],
 		[{ id: 1, text: '', error: expect.stringMatching(/is empty/) }],
 	]);
 });
-
-test.each([
-	['in one list', false],
-	['inside Loop Over Items', true],
-])(
-	'Retry finishes an import of 200 that failed at 110 %s, and a second Retry stores nothing',
-	async (_, looped) => {
-		const { first, storedOnce } = await failedImport(scene, looped);
-		await storedOnce(await scene.n8n.retry(first.id));
-		await storedOnce(await scene.n8n.retry(first.id));
-	},
-);

@@ -5,12 +5,14 @@ const { action, chain, DONE, link, outputOf, trigger } = require('../../support/
 const scene = require('./scene');
 const idsOf = (items) => items.map(({ message_id }) => message_id);
 const subscribes = () => scene.standin.requests('subscribe').length;
-const CATCH_UP = { onDisconnect: 'reopen', catchUp: true, options: { catchUpDelay: 3 } };
+const CATCH_UP = { onDisconnect: 'reopen', catchUp: true };
 
 test('a published message triggers one execution, though sent three times, and Search finds it', async () => {
 	scene.standin.settings.repeat = 3;
-	const id = await scene.listen({ options: { includeContent: true } });
-	const [{ message_id }] = (await scene.run(action({ text: 'a refund please' }))).output;
+	const id = await scene.listen();
+	const [{ message_id }] = (
+		await scene.run(action({ text: 'a refund please', options: { waitUntilSearchable: true } }))
+	).output;
 	const found = { message_id, content: 'a refund please' };
 	expect((await scene.run(action({ operation: 'search', about: 'refund' }))).output).toMatchObject([
 		found,
@@ -23,7 +25,10 @@ test('a published message triggers one execution, though sent three times, and S
 test('stop: a drop is one failed execution and one error workflow, and only the user reopens it', async () => {
 	const { n8n, standin } = scene;
 	const handler = await scene.errorWorkflow();
-	const id = await scene.listen({}, { settings: { errorWorkflow: handler } });
+	const id = await scene.listen(
+		{ includeContent: false, catchUp: false },
+		{ settings: { errorWorkflow: handler } },
+	);
 	standin.streams[0].match('msg_1', 'msg_2');
 	standin.streams[0].drop();
 	await n8n.executions(id, 'error', 1);
@@ -34,9 +39,7 @@ test('stop: a drop is one failed execution and one error workflow, and only the 
 		'Messages may be lost, and the trigger "Trigger" has stopped listening. Semantik stream disconnected. Last message ID seen: msg_2';
 	expect(await n8n.executions(id, 'error')).toMatchObject([{ error: { message } }]);
 	const handled = await scene.items(handler, 1);
-	expect(handled).toMatchObject([
-		{ [n8n.isOld ? 'execution' : 'trigger']: { error: { message } } },
-	]);
+	expect(handled).toMatchObject([{ execution: { error: { message } } }]);
 	expect(subscribes()).toBe(1);
 
 	await n8n.unpublish(id);
@@ -54,7 +57,7 @@ test('stop: publishing an edit of the trigger opens a stream', async () => {
 	await scene.n8n.editWorkflow(id, ({ nodes }) => (nodes[1].position = [500, 500]));
 	await scene.n8n.publish(id);
 	await delay(5000);
-	// n8n 2.41 leaves an unchanged trigger as it is, which is why the report says to unpublish first.
+	// n8n 2.41 leaves an unchanged trigger as it is, as the report says.
 	expect(scene.standin.streams).toHaveLength(scene.n8n.isOld ? 1 : 0);
 	await scene.n8n.editWorkflow(id, ({ nodes }) => (nodes[0].parameters.about = 'invoice'));
 	await scene.n8n.publish(id);
@@ -92,7 +95,7 @@ test('three triggers in one workflow each get their own matches, and outlive eac
 
 test('reopen: an outage is one report, and Catch Up runs what was published during it', async () => {
 	const { n8n, standin } = scene;
-	standin.publish('refund from before the first subscription');
+	standin.seed('refund from before the first subscription');
 	const handler = await scene.errorWorkflow();
 	const id = await scene.listen(CATCH_UP, { settings: { errorWorkflow: handler } });
 	const live = standin.publish('refund one');
@@ -101,7 +104,6 @@ test('reopen: an outage is one report, and Catch Up runs what was published duri
 	const missed = standin.publish('refund two');
 	await delay(4000);
 	await standin.listen();
-	await until(() => standin.requests('search').length >= 3, SLOW);
 	const items = await scene.items(id, 2);
 	expect(items.map(({ message_id, recovered }) => [message_id, recovered])).toEqual([
 		[live, undefined],
@@ -127,7 +129,7 @@ describe("the editor's test run", () => {
 			const execution = await scene.n8n.startManually(id);
 			await scene.streams(1);
 			await scene.n8n.api('POST', `/executions/${execution}/stop`);
-			await until(() => scene.standin.sockets.size === 0);
+			await scene.streams(0);
 		}
 		expect(subscribes()).toBe(5);
 	});

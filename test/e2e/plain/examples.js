@@ -1,8 +1,6 @@
 const { example, startNeighbours } = require('../../support/examples');
-const { FEEDS, LINK, LONG_LINK } = require('../../support/feeds');
 const { SLOW } = require('../../support/n8n/editorApi');
 const { until } = require('../../support/until');
-const { action, outputOf } = require('../../support/workflows');
 
 const scene = require('./scene');
 let neighbours;
@@ -12,135 +10,88 @@ afterEach(() => neighbours.stop());
 const load = (name) => example(name, neighbours.url);
 const posted = () => until(() => neighbours.posts.length && neighbours.posts, SLOW);
 
-const ARTICLE = 'Refunds now take a day.';
-
-test.each([
-	['long-title', expect.stringMatching(`refunds\\s+${ARTICLE}$`), LINK],
-	['encoded', `Refunds\n${ARTICLE}`, LINK],
-	['atom', `Refunds\n${ARTICLE}`, LINK],
-	['untitled', ARTICLE, LINK],
-	['signs', 'Q&A on <refunds>\nIf a < b and c > d, it’s café time.', LINK],
-	['long-link', `Refunds\n${ARTICLE}\n${LONG_LINK}`, 'too long: see the end of the text'],
-])('feed-to-publish stores the whole article and link of the feed %s', async (feed, text, link) => {
-	neighbours.files['feed.xml'] = FEEDS[feed];
-	const { error } = await scene.n8n.run(load('feed-to-publish'), scene.credentials);
-	expect(error).toBeUndefined();
-	expect(scene.standin.messages).toMatchObject([{ text, metadata: { link } }]);
-});
-
-const csv = (texts) => ['id,text', ...texts.map((text, id) => `${id},${text}`)].join('\r\n');
-
-/** Returns `importFile(text)`, which gives the run's error and the number of stored messages. */
-async function sheetImport() {
+test('import-sheet-once stores exactly 310 for 300 rows and then 310, past a bad row and a failure half-way', async () => {
 	const { n8n, standin } = scene;
 	const project = await n8n.api('GET', '/projects/personal');
-	const columns = ['row_id', 'message_id'].map((name) => ({ name, type: 'string' }));
-	const table = await n8n.api('POST', `/projects/${project.id}/data-tables`, {
-		name: `stored ${standin.port}`,
-		columns,
-	});
+	const tables = `/projects/${project.id}/data-tables`;
+	const columns = ['text', 'message_id'].map((name) => ({ name, type: 'string' }));
+	const table = await n8n.api('POST', tables, { name: 'sheet', columns });
 	const workflow = load('import-sheet-once');
 	for (const { parameters } of workflow.nodes)
 		if (parameters.dataTableId) parameters.dataTableId.value = table.id;
 	const id = await n8n.createWorkflow(workflow, scene.credentials);
-	return async function importFile(text) {
-		neighbours.files['rows.csv'] = text;
+	async function addAndImport(texts) {
+		const data = texts.map((text) => ({ text }));
+		if (data.length > 0)
+			await n8n.api('POST', `${tables}/${table.id}/insert`, { data, returnType: 'count' });
 		// A day later, Semantik has forgotten every idempotency key.
 		standin.store.keys.clear();
 		const { error } = await n8n.finished(await n8n.startManually(id));
 		standin.faults.length = 0;
 		return [error?.message, standin.messages.length];
-	};
-}
-
-test('import-sheet-once stores a sheet once however it is saved, and refuses an id with two texts', async () => {
-	const importFile = await sheetImport();
-	for (const text of [
-		'\uFEFFid,text\r\n1,a\r\n2,b',
-		'ID,Text \n1,a\n2,b\n',
-		'id,text\r\n1,"a"\n  \n2,b\r\n',
-		'id;text\n1;a\n;\n 2;b\n1;a',
-	])
-		expect(await importFile(text)).toEqual([undefined, 2]);
-	expect(await importFile('id,text\n3,c\n3,d')).toEqual([
-		expect.stringMatching(/Two rows have the id "3"/),
-		2,
-	]);
-	expect(await importFile(Buffer.from('id,text\n4,café', 'latin1'))).toEqual([
-		expect.stringMatching(/CSV UTF-8/),
-		2,
-	]);
-});
-
-test('import-sheet-once stores exactly 310 for 300 rows and then 310, with a failure half-way', async () => {
-	const { standin } = scene;
-	const importFile = await sheetImport();
-	const importRows = (count) =>
-		importFile(csv(Array.from({ length: count }, (_, i) => `row ${i}`)));
+	}
+	const texts = Array.from({ length: 310 }, (_, i) => `List<String> café ${i % 305}`);
 	standin.intercept('publish', (_, serve) => serve(), 140);
 	standin.fail('publish', 'spend_cap_reached', { times: Infinity });
-	expect(await importRows(300)).toEqual([
-		expect.stringMatching(/^160 rows were not stored.*spending cap/),
+	expect(await addAndImport(texts.slice(0, 300))).toEqual([
+		expect.stringMatching(/not stored: 160\..*spending cap/),
 		140,
 	]);
-	expect(await importRows(300)).toEqual([undefined, 300]);
-	expect(await importRows(310)).toEqual([undefined, 310]);
-	expect(new Set(standin.messages.map(({ text }) => text)).size).toBe(310);
+	expect(await addAndImport([])).toEqual([undefined, 300]);
+	expect(await addAndImport(['', ...texts.slice(300)])).toEqual([
+		expect.stringMatching(/not stored: 1\..*Row 301: .*is empty/),
+		310,
+	]);
+	expect(standin.messages.map(({ text }) => text).sort()).toEqual(texts.sort());
 });
 
-test('link-or-publish links 12 of 20 tickets, one of them long, and publishes the other 8', async () => {
-	const { standin } = scene;
-	const texts = Array.from({ length: 20 }, (_, i) => `topic${i} `.repeat(i === 0 ? 1000 : 1));
-	const known = texts.slice(0, 12).map((text) => standin.publish(text));
-	neighbours.files['tickets.csv'] = csv(texts);
-	const { runData, error } = await scene.n8n.run(load('link-or-publish'), scene.credentials);
-	expect(error).toBeUndefined();
-	expect(outputOf(runData, 'Link').map(({ id, similar_to }) => [id, similar_to])).toEqual(
-		known.map((each, i) => [`${i}`, each]),
+test('daily-digest posts each message once, also one at the edge of its day', async () => {
+	const { n8n, standin } = scene;
+	const id = await n8n.createWorkflow(load('daily-digest'), scene.credentials);
+	const aged = (text, hours) => (
+		standin.seed(text),
+		(standin.messages.at(-1).at -= hours * 3_600_000)
 	);
-	const published = outputOf(runData, 'Publish');
-	expect(published.map(({ id }) => Number(id))).toEqual([12, 13, 14, 15, 16, 17, 18, 19]);
-	for (const { id, message_id } of published)
-		expect(standin.messages.find((each) => each.id === message_id).metadata).toEqual({ id });
+	aged('refund from last week', 7 * 24);
+	aged('refund', 1);
+	await n8n.finished(await n8n.startManually(id));
+	// It was not searchable at the last run, which came a little over a day ago.
+	aged('late refund <!channel>', 24.1);
+	await n8n.finished(await n8n.startManually(id));
+	expect(neighbours.posts).toEqual(['- refund', '- late refund &lt;!channel&gt;']);
 });
 
-test('link-or-publish goes past an empty cell, and on a second run neither links nor stores its own tickets', async () => {
-	neighbours.files['tickets.csv'] = csv(['kettle', '', 'parcel']);
-	for (let run = 0; run < 2; run++) {
-		const { runData, error } = await scene.n8n.run(load('link-or-publish'), scene.credentials);
-		expect(error.message).toMatch(/^1 tickets were neither linked nor stored\. The first, 1:/);
-		expect([outputOf(runData, 'Link'), scene.standin.messages.length]).toEqual([[], 2]);
-	}
+test('route-tickets takes each ticket to its team, and the others to a person', async () => {
+	await scene.publish(load('route-tickets'));
+	const texts = [
+		'I was charged twice',
+		'My parcel is late',
+		'Reset my password',
+		'Delete all my data',
+		'',
+	];
+	for (const [id, text] of texts.entries()) await scene.n8n.webhook('tickets', { id, text });
+	await until(() => neighbours.posts.length === 5, SLOW);
+	expect(neighbours.posts.sort()).toEqual([
+		'Accounts, ticket 2: Reset my password',
+		'Billing, ticket 0: I was charged twice',
+		'Delivery, ticket 1: My parcel is late',
+		'Who takes this? ticket 3: Delete all my data',
+		'Who takes this? ticket 4: ',
+	]);
 });
 
-test('daily-digest takes messages without a time, and lists parts in order', async () => {
-	const parts = Array.from({ length: 11 }, (_, i) => `refund ${'late '.repeat(i % 3)}${i}`);
-	for (const [i, text] of [...parts.entries()].reverse())
-		scene.standin.publish(text, { metadata: { part: `${i + 1}`, parts: '11' } });
-	await scene.n8n.run(load('daily-digest'), scene.credentials);
-	expect(await posted()).toEqual([parts.map((text) => `- ${text}`).join('\n')]);
-});
-
-test('daily-digest posts the last day in time order, and not by score', async () => {
-	const texts = ['refund for a late parcel', 'refund', 'late refund'];
-	scene.standin.publish('refund from last week');
-	scene.standin.messages[0].at -= 7 * 86_400_000;
-	for (const text of texts)
-		await scene.run(action({ text, options: { addPublishTime: true } }, { typeVersion: 1.1 }));
-	await scene.n8n.run(load('daily-digest'), scene.credentials);
-	expect(await posted()).toEqual([texts.map((text) => `- ${text}`).join('\n')]);
-});
-
-test('alert-with-content posts the text of a refund that is not about shipping', async () => {
+test('alert-with-content posts the text of a refund that is not about shipping, and pages nobody', async () => {
 	await scene.publish(load('alert-with-content'));
 	await scene.streams(1);
-	for (const text of ['Refund my shipping', 'I want a "full" refund']) scene.standin.publish(text);
-	expect(await posted()).toEqual(['I want a "full" refund']);
+	for (const text of ['Refund my shipping', 'A "full" refund <!here> @all'])
+		scene.standin.publish(text);
+	expect(await posted()).toEqual(['A "full" refund &lt;!here&gt; @\u200ball']);
 });
 
 test('routing-by-role posts each message to one team, and a tie to a person', async () => {
 	await scene.publish(load('routing-by-role'));
-	await scene.streams(1);
+	await scene.streams(3);
 	const posts = [
 		'Accounts: I am locked out again',
 		'Billing or Delivery? Please refund the shipping fee',
@@ -149,24 +100,19 @@ test('routing-by-role posts each message to one team, and a tie to a person', as
 	];
 	for (const post of posts) scene.standin.publish(post.replace(/^.*?[:?] /, ''));
 	await until(() => neighbours.posts.length === 4, SLOW);
-	expect(neighbours.posts.sort()).toEqual(posts);
+	const inEitherOrder = (post) => post.replace('Delivery or Billing', 'Billing or Delivery');
+	expect(neighbours.posts.map(inEitherOrder).sort()).toEqual(posts);
 });
 
-test.each([
-	[1, /publish it again/],
-	[1.2, /Press Retry on this execution.*\nhttp.*\/executions\/\d+$/],
-])(
-	'disconnect-alert posts the last id of version %d, and what to do',
-	async (typeVersion, advice) => {
-		const errorWorkflow = await scene.errorWorkflow(load('disconnect-alert'));
-		await scene.listen({}, { settings: { errorWorkflow }, typeVersion });
-		const last = scene.standin.publish('refund');
-		scene.standin.streams[0].drop();
-		const [post] = await posted();
-		expect(post).toContain(`Semantik stream disconnected. Last message ID seen: ${last}\n`);
-		expect(post).toMatch(advice);
-	},
-);
+test('disconnect-alert posts the last id, and what to do', async () => {
+	const errorWorkflow = await scene.errorWorkflow(load('disconnect-alert'));
+	await scene.listen({}, { settings: { errorWorkflow } });
+	const last = scene.standin.publish('refund');
+	scene.standin.streams[0].drop();
+	const [post] = await posted();
+	expect(post).toContain(`Semantik stream disconnected. Last message ID seen: ${last}\n`);
+	expect(post).toMatch(/Press Retry on this execution.*\nhttp.*\/executions\/\d+$/);
+});
 
 // Version 2 of the agent calls a tool itself; version 3 has n8n's engine run it.
 test.each([2.2, 3])(
@@ -183,15 +129,8 @@ test.each([2.2, 3])(
 		await scene.publish(workflow);
 
 		const say = async (sessionId, ...lines) => {
-			const reply = await until(async () => {
-				const response = await fetch(`${scene.n8n.url}/webhook/${chat.webhookId}/chat`, {
-					method: 'POST',
-					headers: { 'content-type': 'application/json' },
-					body: JSON.stringify({ action: 'sendMessage', sessionId, chatInput: lines.join('\n') }),
-				});
-				return response.status !== 404 && (await response.json());
-			}, SLOW);
-			return reply.output;
+			const body = { action: 'sendMessage', sessionId, chatInput: lines.join('\n') };
+			return (await scene.n8n.webhook(`${chat.webhookId}/chat`, body)).output;
 		};
 		const { standin } = scene;
 		const fact = 'Remember: The user drinks "green" tea';
@@ -203,7 +142,7 @@ test.each([2.2, 3])(
 		expect(await say('b', 'Recall: tea')).toMatch(/No matches\./);
 
 		for (let i = 0; i < 50; i++)
-			standin.publish('coffee '.repeat(4000), { metadata: { customer: 'b' } });
+			standin.seed('coffee '.repeat(4000), { metadata: { customer: 'b' } });
 		const long = await say('b', 'Recall: coffee');
 		expect([long.match(/content_cut/g).length, long.length < 12_000]).toEqual([5, true]);
 

@@ -1,26 +1,24 @@
-// What versions 1.1 and 1.2 of the trigger add, in real n8n.
+// The trigger's options, in real n8n.
 const { SLOW } = require('../../support/n8n/editorApi');
 const { delay, until } = require('../../support/until');
 const { action, chain, DONE, outputOf, trigger } = require('../../support/workflows');
 
 const scene = require('./scene');
-const NEW = { typeVersion: 1.1 };
-const NEWEST = { typeVersion: 1.2 };
 const create = (parameters) =>
 	scene.n8n.createWorkflow(
-		chain(trigger({ about: 'refund', ...parameters }, NEW), DONE),
+		chain(trigger({ about: 'refund', ...parameters }), DONE),
 		scene.credentials,
 	);
 
 test('a match has its text with nothing set', async () => {
-	const id = await scene.listen({}, NEW);
+	const id = await scene.listen({});
 	scene.standin.publish('a refund please');
 	expect(await scene.items(id, 1)).toMatchObject([{ content: 'a refund please' }]);
 });
 
 test('a test gives the nine stored matches at once, or a live one if the user chooses so', async () => {
 	const { n8n, standin } = scene;
-	for (let i = 0; i < 9; i++) standin.publish(`refund ${i}`);
+	for (let i = 0; i < 9; i++) standin.seed(`refund ${i}`);
 	const stored = await n8n.finished(await n8n.startManually(await create()));
 	expect(outputOf(stored.runData, 'Done')).toMatchObject(
 		Array(9).fill({ score: expect.any(Number), content: expect.stringMatching(/^refund/) }),
@@ -37,7 +35,7 @@ test('Look Back runs the stored matches once, and not again after an unrelated e
 	const old = standin.publish('refund');
 	standin.settings.indexLagMs = 2000;
 	const unindexed = standin.publish('refund');
-	const id = await scene.listen({ options: { lookBack: '24h', catchUpDelay: 4 } }, NEW);
+	const id = await scene.listen({ options: { lookBack: '24h' } });
 	const live = standin.publish('refund');
 	await scene.ran(id, 3);
 	await n8n.editWorkflow(id, ({ nodes }) => (nodes[0].parameters.options.maxInFlight = 2));
@@ -49,24 +47,10 @@ test('Look Back runs the stored matches once, and not again after an unrelated e
 	expect(items.find(({ message_id }) => message_id === old).recovered).toBe(true);
 });
 
-test('a workflow does not feed itself, though the match comes before the reply and the index is slow', async () => {
-	const { standin } = scene;
-	standin.settings.indexLagMs = 1500;
-	standin.loseReply('publish', 2);
-	const id = await scene.listen(
-		{},
-		{ ...NEW, steps: [action({ text: 'a summary of the refund' }, { name: 'Done', ...NEW })] },
-	);
-	standin.publish('refund');
-	await scene.items(id, 1);
-	await delay(6000);
-	expect([standin.messages.length, await scene.n8n.count(id, 'success')]).toEqual([2, 1]);
-});
-
 test('Metadata Filter runs what meets it, and reports a match that it could not judge', async () => {
 	const { standin } = scene;
 	const metadataFilter = { values: [{ name: 'customer', operator: 'is', value: 'a' }] };
-	const id = await scene.listen({ options: { metadataFilter, contentWait: 3 } }, NEW);
+	const id = await scene.listen({ options: { metadataFilter, contentWait: 3 } });
 	const [wanted] = ['a', 'b'].map((customer) =>
 		standin.publish('refund', { metadata: { customer } }),
 	);
@@ -82,7 +66,7 @@ test('a publish that fails says the fix', async () => {
 	const before = n8n.output.length;
 	// n8n 1.123 answers the request with the message, and n8n 2 logs it.
 	const answer = await scene
-		.publish(chain(trigger({ about: 'a', options: { lookBack: 'soon' } }, NEW)))
+		.publish(chain(trigger({ about: 'a', options: { lookBack: 'soon' } })))
 		.catch((error) => error.message);
 	const fix = /Look Back \\?"soon\\?" is not a length of time .*\. Give a whole number/;
 	expect(await until(() => fix.test(answer + n8n.output.slice(before)), SLOW)).toBe(true);
@@ -90,7 +74,7 @@ test('a publish that fails says the fix', async () => {
 
 test('a workflow that the API saves again with no node IDs runs nothing twice', async () => {
 	const { n8n, standin } = scene;
-	const id = await scene.listen({ options: { lookBack: '1h', catchUpDelay: 2 } }, NEWEST);
+	const id = await scene.listen({ options: { lookBack: '1h' } });
 	const ids = [standin.publish('refund')];
 	await scene.ran(id, 1);
 	await n8n.editWorkflow(id, ({ nodes }) => nodes.forEach((each) => delete each.id));
@@ -102,27 +86,39 @@ test('a workflow that the API saves again with no node IDs runs nothing twice', 
 	expect([await scene.ran(id, 2), await scene.reports(id, 0)]).toEqual([ids, []]);
 });
 
-test.each([1, 1.1])(
-	"the manual's steps from version %d to 1.2 miss nothing and run nothing twice, in steady traffic",
-	async (typeVersion) => {
-		const { n8n, standin } = scene;
-		const id = await scene.listen({}, { typeVersion });
-		await delay(1500);
-		const ids = [];
-		const traffic = setInterval(() => ids.push(standin.publish('refund')), 200);
-		try {
-			await scene.ran(id, 3);
-			// A new node, with its own ID, that is given the name of the old one.
-			const fresh = trigger({ about: 'refunds', options: { catchUpDelay: 3 } }, NEWEST);
-			await n8n.editWorkflow(id, ({ nodes }) => Object.assign(nodes[0], fresh));
-			await n8n.publish(id);
-			await until(() => standin.streams[0]?.body.query.includes('refunds'), SLOW);
-			await delay(1000);
-		} finally {
-			clearInterval(traffic);
-		}
-		await scene.ran(id, ids.length);
-		await delay(5000);
-		expect([(await scene.ran(id, 0)).sort(), await scene.reports(id, 0)]).toEqual([ids, []]);
-	},
-);
+test('Execute Once on the trigger drops nothing of a batch', async () => {
+	const start = trigger(
+		{ about: 'refund', options: { batchSize: 3, batchWait: 30 } },
+		{ executeOnce: true },
+	);
+	const id = await scene.publish(chain(start, DONE));
+	await scene.streams(1);
+	const ids = [1, 2, 3].map(() => scene.standin.publish('refund'));
+	expect((await scene.items(id, 1)).map(({ message_id }) => message_id).sort()).toEqual(ids);
+});
+
+test('a step that publishes is added, with no edit of the trigger: it does not feed itself', async () => {
+	const { n8n, standin } = scene;
+	const id = await scene.listen({ includeContent: false });
+	const summary = {
+		...action({ text: 'a summary of the refund' }),
+		name: 'Done',
+		credentials: scene.credentials,
+	};
+	await n8n.editWorkflow(id, ({ nodes }) => Object.assign(nodes[1], summary));
+	await n8n.publish(id);
+	await delay(4000);
+	standin.publish('refund');
+	await until(() => standin.messages.length > 1, SLOW);
+	await delay(6000);
+	expect([standin.messages.length, await scene.reports(id, 0)]).toEqual([2, []]);
+});
+
+test("a workflow on n8n's new engine is refused", async () => {
+	const { n8n, standin } = scene;
+	const before = n8n.output.length;
+	const definition = { ...chain(trigger({ about: 'a' }), DONE), settings: { engineType: 'v2' } };
+	const answer = await scene.publish(definition).catch((error) => error.message);
+	await until(() => /new engine|engineType/.test(answer + n8n.output.slice(before)), SLOW);
+	expect(standin.log).toEqual([]);
+});

@@ -8,7 +8,7 @@ let forgotten;
 beforeAll(async () => {
 	const standin = await StandIn.start();
 	const credentials = await scene.n8n.createCredential(standin.credential);
-	const definition = chain(trigger({ about: 'refund' }, { typeVersion: 1.1 }), DONE);
+	const definition = chain(trigger({ about: 'refund' }), DONE);
 	const id = await scene.n8n.createWorkflow(definition, credentials);
 	forgotten = { standin, execution: await scene.n8n.startManually(id) };
 });

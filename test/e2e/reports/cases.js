@@ -1,7 +1,7 @@
 // A way to bring about each kind of report in real n8n. A case is named for its function in
 // reports/words.ts. After it, each message that it sent must have run once.
 const fs = require('node:fs');
-const { TARGET, TINY } = require('../../standin');
+const { TINY } = require('../../standin');
 const { delay } = require('../../support/until');
 
 const NO_CATCH_UP = { catchUp: false };
@@ -33,17 +33,9 @@ function sendUnindexed(me) {
 	return () => (message.indexedAt = 0);
 }
 
-const lateText = (version, words) => async (me) => {
-	await me.listen({ options: { contentWait: 3 } }, version);
-	const index = sendUnindexed(me);
-	const report = await me.report(words);
-	index();
-	await me.follow(report);
-};
-
 /** Leaves one match in a step that hangs, and three waiting. */
-async function backlog(me, parameters, version) {
-	await me.listen({ ...parameters, options: { maxInFlight: 1, ...parameters?.options } }, version);
+async function backlog(me, parameters) {
+	await me.listen({ ...parameters, options: { maxInFlight: 1, ...parameters?.options } });
 	me.hanging = [];
 	me.send(4);
 	await me.until(() => me.hanging.length === 1);
@@ -59,8 +51,17 @@ async function dropAndSend(me, send) {
 
 const WHILE_RUNNING = {
 	'disconnected, by default': stopped(),
-	'disconnected, in version 1.1': stopped({}, 1.1),
-	'disconnected, in version 1': stopped({}, 1),
+	'disconnected, in a node saved as version 1': stopped({ options: { includeContent: true } }, 1),
+
+	async 'disconnected, and retried with a draft whose step is disabled'(me) {
+		await me.listen();
+		me.stream.drop();
+		const report = await me.report(/disconnected/);
+		me.send(3);
+		// n8n 1.123 has no drafts.
+		if (!me.n8n.isOld) await me.n8n.editWorkflow(me.id, ({ nodes }) => (nodes[1].disabled = true));
+		await me.follow(report, { loadWorkflow: true });
+	},
 
 	async 'disconnected, and reopened without Catch Up'(me) {
 		await me.listen({ ...NO_CATCH_UP, onDisconnect: 'reopen' });
@@ -75,9 +76,7 @@ const WHILE_RUNNING = {
 		const report = await me.report(/has stopped listening.*could not be opened/);
 		me.send(2);
 		expect(report.description).toMatch(/Put a current key .* in the credential/);
-		const { id, name } = me.credentials.semantikApi;
-		const data = { ...me.standin.credential, apiKey: me.standin.access.addApiKey() };
-		await me.n8n.api('PATCH', `/credentials/${id}`, { name, type: 'semantikApi', data });
+		await me.saveCredential({ apiKey: me.standin.access.addApiKey() });
 		await me.follow(report);
 	},
 
@@ -103,26 +102,76 @@ const WHILE_RUNNING = {
 	missed: withheld((stream) => stream.missed(2), /dropped 2 matches/),
 	unreadable: withheld((stream) => stream.write('event: match\ndata: {\n\n'), /could not be read/),
 
-	async gapGivenUp(me) {
+	async 'matchedMeanwhile, after a change of namespace'(me) {
 		await me.listen();
 		me.stream.drop();
 		await me.report(/^Nothing is lost so far.*disconnected/);
 		me.send(2);
+		await delay(3000);
 		await me.edit(({ options }) => Object.assign(options, TINY));
-		const report = await me.report(/gave up an earlier gap/);
-		expect(report.description).toMatch(/change that back and publish/);
-		await me.edit(({ options }) => Object.assign(options, TARGET));
+		await me.follow(await me.report(/messages matched in that time/));
+	},
+
+	async 'matchedMeanwhile, after a pause'(me) {
+		await me.listen();
+		await me.unpublish();
+		me.send(5);
+		await delay(70_000);
+		await me.publishWorkflow();
+		const report = await me.report(/unpublished, and messages matched/);
+		expect(me.ran).toEqual([]);
 		await me.follow(report);
 	},
 
 	async searchIncomplete(me) {
 		await me.listen({ onDisconnect: 'recover', options: { includeVector: true, batchSize: 50 } });
-		await dropAndSend(me, () => [me.send(45, 'refund kettle'), me.send(10, 'refund late parcel')]);
-		const report = await me.report(/Catch Up may have left messages out/);
-		expect(report.description).toMatch(/narrow the query/);
-		await me.until(() => me.ran.length === 50);
-		await me.edit((parameters) => (parameters.about = 'parcel'));
+		await dropAndSend(me, () => (me.send(55), me.standin.indexAll()));
+		await me.follow(await me.report(/Catch Up may have left messages out/));
+	},
+
+	async 'keptOldCredential, and then a key that works'(me) {
+		await me.listen();
+		await me.saveCredential({ apiKey: 'keya_wrong' });
+		await me.report(/^Nothing is lost.*is listening.*could not use its credential/);
+		await me.sendAndSeeRun();
+		await me.saveCredential({ apiKey: me.standin.access.addApiKey() });
+		await me.until(() => me.stream?.id === 'sub_2');
+		me.standin.access.apiKeys.delete(me.standin.apiKey);
+		await me.sendAndSeeRun();
+		expect(await me.n8n.count(me.id, 'error')).toBe(1);
+	},
+
+	async 'nothingToLookBack, after a bad deploy, and then a replay'(me) {
+		await me.listen();
+		const [good] = await me.sendAndSeeRun();
+		me.failing = true;
+		me.send(3);
+		await me.n8n.executions(me.id, 'error', 3);
+		me.failing = false;
+		await me.edit(({ options }) => (options.lookBack = '1h'));
+		const { description } = await me.report(/Look Back ran none/);
+		expect(description).toMatch(/set Look Back: Runs to Failed Too/);
+		const lookBackUntil = new Date(me.standin.messages[3].at + 1000).toISOString();
+		await me.edit(({ options }) => (options.lookBackRuns = 'failed'));
+		await me.until(() => me.ran.length === 4);
+		await delay(3000);
+		me.due.push(good, ...me.due.slice(1));
+		await me.sendAndSeeRun();
+		await me.edit(({ options }) => Object.assign(options, { lookBackRuns: 'all', lookBackUntil }));
+		await me.until(() => me.ran.length >= me.due.length);
+	},
+
+	async 'no report, but the monitor is called only while the trigger listens'(me) {
+		await me.listen({ options: { heartbeatUrl: `${me.url}/push` } });
+		await me.until(() => me.heartbeats === 1);
+		me.stream.drop();
+		const report = await me.report(/disconnected/);
+		const before = me.heartbeats;
+		await delay(60_000);
+		expect(me.heartbeats).toBe(before);
 		await me.follow(report);
+		await me.until(() => me.heartbeats > before);
+		expect(me.n8n.output).not.toContain('/push');
 	},
 
 	async searchFailed(me) {
@@ -136,19 +185,27 @@ const WHILE_RUNNING = {
 	},
 
 	async heldUp(me) {
-		await backlog(me, { options: { stallTime: 3 } }, 1.1);
+		await backlog(me, { options: { stallTime: 3 } });
 		await me.report(/^Nothing is lost.*held up, with 3 matches waiting/);
 		me.release();
 	},
 
 	async neverEnded(me) {
-		await backlog(me, { options: { stallTime: 30 } });
+		await me.listen({ options: { maxInFlight: 2, stallTime: 30 } });
+		me.hanging = [];
+		me.send(3);
+		await me.until(() => me.hanging.length === 2);
 		me.release({ all: false });
-		await me.follow(await me.report(/did not say that the execution of 1 match had ended/));
+		await me.follow(await me.report(/did not say that the execution of 2 matches had ended/));
 	},
 
-	notFound: lateText(1.2, /^Matches did not run.*a search did not find/),
-	withoutContent: lateText(1.1, /^Matches ran without their text/),
+	async notFound(me) {
+		await me.listen({ options: { contentWait: 3 } });
+		const index = sendUnindexed(me);
+		const report = await me.report(/^Matches did not run.*a search did not find/);
+		index();
+		await me.follow(report);
+	},
 
 	async leftInQueue(me) {
 		await backlog(me);
@@ -198,11 +255,23 @@ const OVER_A_KILL = {
 		const first = await me.report(/a search did not find/);
 		// The second of its kind is held back for a minute, in which n8n is killed.
 		index.push(sendUnindexed(me));
-		await me.until(() => fs.readFileSync(me.journal, 'utf8').split('"owed"').length > 2);
+		await me.until(() => fs.readFileSync(me.journal, 'utf8').split('"debt"').length > 3);
 		await me.restart(() => index.forEach((call) => call()));
 		await me.until(() => me.stream);
 		await me.follow(first);
 		await me.follow(await me.report(/1 match had been given up when n8n stopped/));
+	},
+
+	async 'cutShort, in the matches of a Retry'(me) {
+		await me.listen();
+		me.stream.drop();
+		const { execution } = await me.report(/disconnected/);
+		me.send(3);
+		me.hanging = [];
+		await me.n8n.retry(execution);
+		await me.until(() => me.hanging.length === 3);
+		await me.restart(() => me.release({ all: false }));
+		await me.follow(await me.report(/^Matches may not have run to the end/));
 	},
 
 	async unknownGap(me) {
@@ -213,8 +282,8 @@ const OVER_A_KILL = {
 };
 
 const OVER_A_STOP = {
-	async 'interrupted, in version 1'(me) {
-		await me.listen({}, 1);
+	async 'interrupted, by a restart without Catch Up'(me) {
+		await me.listen(NO_CATCH_UP);
 		await me.restart(() => me.send(2));
 		await me.follow(await me.report(/^Messages may be lost.*while n8n restarted/));
 	},

@@ -20,6 +20,9 @@ class OnCall {
 	found = [];
 	/** While this is a list, steps hang, and it collects a call that ends each. */
 	hanging;
+	/** While this is set, steps fail. */
+	failing = false;
+	heartbeats = 0;
 	read = new Set();
 
 	/** `restart(whileDown)` resolves when n8n is back. */
@@ -27,6 +30,8 @@ class OnCall {
 		const self = Object.assign(new OnCall(), { n8n, restart, standin: await StandIn.start() });
 		self.credentials = await n8n.createCredential(self.standin.credential);
 		self.server = http.createServer(async (request, response) => {
+			if (request.method === 'GET') return response.end(void self.heartbeats++);
+			if (self.failing) return response.writeHead(500).end();
 			const { id, content } = JSON.parse(await text(request));
 			const end = () => response.end(void (content && self.ran.push(id)));
 			if (self.hanging) self.hanging.push(end);
@@ -53,15 +58,21 @@ class OnCall {
 		return path.join(this.n8n.folder, `.n8n/semantik-triggers/${name.slice(0, 32)}.jsonl`);
 	}
 
-	async listen({ options, ...parameters } = {}, typeVersion = 1.2) {
-		const quick = { catchUpDelay: 2, ...(typeVersion === 1 && { includeContent: true }) };
-		this.node = trigger(
-			{ about: 'refund', ...parameters, options: { ...quick, ...options } },
-			{ typeVersion },
-		);
+	get url() {
+		return `http://127.0.0.1:${this.server.address().port}`;
+	}
+
+	async saveCredential(changes) {
+		const { id, name } = this.credentials.semantikApi;
+		const data = { ...this.standin.credential, ...changes };
+		await this.n8n.api('PATCH', `/credentials/${id}`, { name, type: 'semantikApi', data });
+	}
+
+	async listen(parameters, typeVersion) {
+		this.node = trigger({ about: 'refund', options: {}, ...parameters }, { typeVersion });
 		const step = {
 			method: 'POST',
-			url: `http://127.0.0.1:${this.server.address().port}`,
+			url: this.url,
 			sendBody: true,
 			specifyBody: 'json',
 			jsonBody:
@@ -70,8 +81,6 @@ class OnCall {
 		const post = node('Post', 'n8n-nodes-base.httpRequest', step, { typeVersion: 4.2 });
 		this.id = await this.n8n.createWorkflow(chain(this.node, post), this.credentials);
 		await this.publishWorkflow();
-		// The first second of a trigger's life is in no search's reach.
-		await delay(1500);
 	}
 
 	/** Waits for the new stream, unless none is expected. */
@@ -90,7 +99,9 @@ class OnCall {
 	async edit(change, options) {
 		// In n8n 1 it is the save that opens the new stream.
 		const last = this.stream ?? null;
-		await this.n8n.editWorkflow(this.id, ({ nodes }) => change(nodes[0].parameters));
+		await this.n8n.editWorkflow(this.id, ({ nodes }) =>
+			change(Object.assign(nodes[0].parameters, { options: { ...nodes[0].parameters.options } })),
+		);
 		await this.publishWorkflow({ ...options, last });
 	}
 
@@ -131,20 +142,23 @@ class OnCall {
 	}
 
 	/** Does what the report says, and fails if it says nothing. Retry is pressed twice, as people do. */
-	async follow({ execution, description }) {
+	async follow({ execution, description }, retryOptions) {
 		const says = (pattern) => pattern.exec(description);
 		const again = says(/unpublish the workflow and publish it again/);
 		const retry = says(/ress Retry on this execution/);
-		const lookBack = says(/Set the trigger's option Look Back to (\S+) and publish the workflow/);
-		const search = says(/Search action with the same query and Time Window set to (\S+Z)/);
-		if (!(again || retry || lookBack || search)) throw new Error(`No advice in: ${description}`);
+		const search = says(/Search action with Return All, Time Window set to (\S+Z)/);
+		if (!(again || retry || search)) throw new Error(`No advice in: ${description}`);
 		if (again) await this.unpublish();
 		if (again || says(/Publish the workflow, and then/)) await this.publishWorkflow();
 		for (let press = 0; retry && press < 2; press++)
-			expect((await this.n8n.retry(execution)).error).toBeUndefined();
-		if (lookBack) await this.edit(({ options }) => (options.lookBack = lookBack[1]));
+			expect((await this.n8n.retry(execution, retryOptions)).error).toBeUndefined();
 		if (!search) return;
-		const step = action({ operation: 'search', about: 'refund', options: { window: search[1] } });
+		const step = action({
+			operation: 'search',
+			about: 'refund',
+			returnAll: true,
+			options: { window: search[1] },
+		});
 		const { runData } = await this.n8n.run(chain(MANUAL, step), this.credentials);
 		this.found.push(...outputOf(runData, step.name).map(({ message_id }) => message_id));
 	}

@@ -83,6 +83,20 @@ class EditorApi {
 		return (await this.api('POST', `/workflows/${id}/run`, body)).executionId;
 	}
 
+	/** Posts to a workflow's webhook, once n8n has registered it. */
+	async webhook(route, body) {
+		const request = {
+			method: 'POST',
+			headers: { 'content-type': 'application/json' },
+			body: JSON.stringify(body),
+		};
+		const post = async () => {
+			const response = await fetch(`${this.url}/webhook/${route}`, request);
+			return response.status !== 404 && (await response.json());
+		};
+		return await until(post, SLOW);
+	}
+
 	/** The Retry button of an execution. Returns the new one, once it has ended. */
 	async retry(executionId, options = {}) {
 		return await this.finished(

@@ -1,41 +1,61 @@
 const { delay } = require('../until');
-const { action, chain, itemsOf, link, MANUAL, node, outputOf } = require('../workflows');
+const { action, chain, itemsOf, link, MANUAL, node } = require('../workflows');
 
-/**
- * Runs an import of 200 rows that fails at 110, in real n8n. `storedOnce(execution)` checks that a
- * Retry gave all 200 IDs, and that no more are stored.
- */
-async function failedImport({ n8n, standin, credentials }, looped) {
-	const rows = Array.from({ length: 200 }, (_, i) => ({ text: `row ${i}` }));
-	const publish = action(
-		{ textSource: 'field', options: { addPublishTime: true } },
-		{ typeVersion: 1.2 },
-	);
+const ROWS = Array.from({ length: 200 }, (_, i) => ({ text: `row ${i}` }));
+
+/** An import of 200 rows. `inSub` are the settings of a step that calls a sub-workflow which publishes. */
+async function importWorkflow(scene, { looped, inSub, typeVersion, start = MANUAL } = {}) {
+	let step = action({ textSource: 'field', options: { addPublishTime: true } }, { typeVersion });
+	if (inSub) {
+		const called = node(
+			'Called',
+			'n8n-nodes-base.executeWorkflowTrigger',
+			{ inputSource: 'passthrough' },
+			{ typeVersion: 1.1 },
+		);
+		const workflowId = {
+			__rl: true,
+			mode: 'id',
+			value: await scene.errorWorkflow(chain(called, step)),
+		};
+		step = node(
+			'Call',
+			'n8n-nodes-base.executeWorkflow',
+			{ workflowId },
+			{ typeVersion: 1.2, ...inSub },
+		);
+	}
 	const loop = node('Loop', 'n8n-nodes-base.splitInBatches', { batchSize: 20 }, { typeVersion: 3 });
-	const definition = chain(MANUAL, ...itemsOf(rows), ...(looped ? [loop] : []), publish);
+	const definition = chain(start, ...itemsOf(ROWS), ...(looped ? [loop] : []), step);
 	if (looped) {
-		definition.connections.Loop = { main: [[], link(publish)] };
-		definition.connections.Semantik = { main: [link(loop)] };
+		definition.connections.Loop = { main: [[], link(step)] };
+		definition.connections[step.name] = { main: [link(loop)] };
 	}
-	standin.intercept('publish', (_, serve) => serve(), 110);
-	standin.fail('publish', 'spend_cap_reached', { times: Infinity });
-	const first = await n8n.run(definition, credentials);
-	expect([first.status, standin.messages.length]).toEqual(['error', 110]);
-	standin.faults.length = 0;
-	// Nobody presses Retry within the second of the failure.
-	await delay(1500);
-
-	async function storedOnce({ runData, error }) {
-		expect(error).toBeUndefined();
-		const ids = runData.Semantik.flatMap((_, run) => outputOf(runData, 'Semantik', { run }));
-		expect(
-			ids.map(({ message_id }) => standin.messages.find(({ id }) => id === message_id).text),
-		).toEqual(rows.map(({ text }) => text));
-		expect(standin.messages).toHaveLength(200);
-		// As after 5 minutes.
-		standin.store.keys.clear();
-	}
-	return { first, storedOnce };
+	return await scene.n8n.createWorkflow(definition, scene.credentials);
 }
 
-module.exports = { failedImport };
+/** Checks that an execution has ended well, and that each row is stored once. */
+function storedOnce({ standin }, { error }) {
+	expect(error).toBeUndefined();
+	expect(standin.messages.map(({ text }) => text).sort()).toEqual(
+		ROWS.map(({ text }) => text).sort(),
+	);
+	// As after 5 minutes.
+	standin.store.keys.clear();
+}
+
+/** Runs an import that fails at 110, and gives its execution. */
+async function failedImport(scene, how) {
+	const { n8n, standin } = scene;
+	standin.intercept('publish', (_, serve) => serve(), 110);
+	standin.fail('publish', 'spend_cap_reached', { times: Infinity });
+	const first = await n8n.finished(await n8n.startManually(await importWorkflow(scene, how)));
+	expect([first.status, standin.messages.length]).toEqual(['error', 110]);
+	standin.faults.length = 0;
+	standin.store.keys.clear();
+	// Nobody presses Retry within the second of the failure.
+	await delay(1500);
+	return first;
+}
+
+module.exports = { failedImport, importWorkflow, storedOnce };

@@ -34,12 +34,14 @@ function newScene(n8n) {
 			return id;
 		},
 
-		/** n8n 2 runs an error workflow only if it is published; 1.123 cannot activate one. */
+		/** For a sub-workflow too. n8n 2 runs such a workflow only if it is published; 1.123 cannot activate one. */
 		errorWorkflow: (definition = chain(node('Error', 'n8n-nodes-base.errorTrigger'), DONE)) =>
-			scene.n8n.isOld ? scene.n8n.createWorkflow(definition) : scene.publish(definition),
+			scene.n8n.isOld
+				? scene.n8n.createWorkflow(definition, scene.credentials)
+				: scene.publish(definition),
 
 		/** Publishes a trigger with `steps` after it, and waits for its stream. */
-		async listen(parameters, { steps = [DONE], settings, typeVersion = 1 } = {}) {
+		async listen(parameters, { steps = [DONE], settings, typeVersion } = {}) {
 			const before = scene.standin.streams.length;
 			const start = trigger({ about: 'refund', ...parameters }, { typeVersion });
 			const id = await scene.publish({ ...chain(start, ...steps), settings });

@@ -1,8 +1,9 @@
-const { useScene } = require('../../support/scene');
+const { TINY } = require('../../standin');
+const { IDS_ONLY, useScene } = require('../../support/scene');
 const { testRun } = require('../../support/triggers');
 const { delay, until } = require('../../support/until');
 
-const scene = useScene();
+const scene = useScene(IDS_ONLY);
 const stream = () => scene.standin.streams[0];
 beforeEach(() => (scene.standin.server.keepAliveTimeout = 1000));
 const count = (endpoint) => scene.standin.requests(endpoint).length;
@@ -45,21 +46,24 @@ describe('closing, twice, leaves no socket, timer or report', () => {
 		expect(trigger.reports).toEqual(reports);
 	});
 
-	test.each([
-		[
-			'during a content lookup',
-			{ includeContent: true, contentWait: 2 },
-			() => until(() => count('search')),
-		],
-		['with a batch half full', { batchSize: 10, batchWait: 600 }, () => delay(50)],
-	])('%s, and the match runs', async (_, options, reach) => {
-		hold('search');
-		const trigger = await scene.listen({ options });
+	test('with a batch half full, and the match runs', async () => {
+		const trigger = await scene.listen({ options: { batchSize: 10, batchWait: 600 } });
 		stream().match('a');
-		await reach();
+		await delay(50);
 		await scene.skipping(Promise.all([trigger.close(), trigger.close()]));
 		await expectNothingLeft();
 		expect([trigger.ran, trigger.reports]).toEqual([['a'], []]);
+	});
+
+	test('during a content lookup, and the match is reported', async () => {
+		const trigger = await scene.listen({ includeContent: true });
+		hold('search');
+		stream().match('a');
+		await scene.clock.skipUntil(() => count('search') === 2);
+		await scene.skipping(Promise.all([trigger.close(), trigger.close()]));
+		await expectNothingLeft();
+		await until(() => trigger.reports.length);
+		expect([trigger.ran, trigger.listed]).toEqual([[], ['a']]);
 	});
 });
 
@@ -98,27 +102,31 @@ describe('with matches that cannot start in time', () => {
 		expect([second.ran, first.reports]).toEqual([['b', 'c', 'd'], []]);
 	});
 
-	test('after a change of the query they are reported', async () => {
+	test('after a change of the namespace they are reported', async () => {
 		await scene.skipping(first.close());
 		finish();
-		const second = await scene.listen({ about: 'parcel' }, { like: first, activation: 'update' });
+		const second = await scene.listen({ options: TINY }, { like: first, activation: 'update' });
 		await scene.clock.skip(10_000);
 		expect([second.ran, first.reports]).toEqual([[], []]);
 		expect(second.reports).toMatchObject([{ description: expect.stringMatching(/IDs: b, c$/) }]);
 	});
 });
 
-test('an unpublish while reading is paused lists each id that was read, and says that more were not', async () => {
+test('an unpublish while reading is paused counts each match that was read, and the next start reports the rest', async () => {
 	const trigger = await scene.listen({}, { step: () => new Promise(() => {}) });
-	for (let i = 0; i < 100; i++)
-		stream().match(...Array.from({ length: 100 }, (_, j) => `m${i}_${j}`));
-	await until(() => scene.process.journal.split('"read"').length > 2005);
+	const heard = () => scene.process.journal.split('"heard"').length - 1;
+	scene.standin.settings.streamBufferBytes = Infinity;
+	scene.sendDifferent(4000);
+	await until(() => heard() >= 2005);
 	await trigger.close();
 	await scene.clock.skip(60_000);
-	await until(() => trigger.reports.length === 2);
-	const listed = trigger.reports.flatMap(({ description }) => description.match(/m\d+_\d+/g));
-	expect(listed.length + 5).toBe(scene.process.journal.split('"read"').length - 1);
-	expect(trigger.reports[0].description).toMatch(/more were unread.*Time Window set to/);
+	await until(() => trigger.reports.length);
+	expect(trigger.messages).toEqual([
+		`${(heard() - 5).toLocaleString('en-US')} matches had not run when the trigger was closed`,
+	]);
+	const again = await scene.listen({}, { like: trigger });
+	await scene.clock.skipUntil(() => again.reports.length);
+	expect(again.messages).toEqual([expect.stringMatching(/messages matched in that time/)]);
 });
 
 test('a start that n8n forgot to close is closed by the next start of that node', async () => {
@@ -131,10 +139,10 @@ test('a start that n8n forgot to close is closed by the next start of that node'
 
 describe("the editor's test run", () => {
 	const start = (parameters) =>
-		testRun(scene.standin.credential, { about: 'refund', ...parameters });
+		testRun(scene.standin.credential, { about: 'refund', includeContent: false, ...parameters });
 
 	test('gives the first match with its text, outside the group, and closes', async () => {
-		const { result } = start({ options: { group: 'team', includeContent: true } });
+		const { result } = start({ includeContent: true, options: { group: 'team' } });
 		expect((await until(stream)).body.group).toBeUndefined();
 		scene.standin.publish('refund');
 		expect((await result).output).toMatchObject([{ content: 'refund' }]);

@@ -7,13 +7,10 @@ const { action } = require('../../support/workflows');
 const scene = useScene();
 const CATCH_UP = { onDisconnect: 'reopen', catchUp: true };
 const ONE = { options: { maxInFlight: 1 } };
-const stream = () => scene.standin.streams[0];
-const publish = (count, text = 'refund') =>
-	Array.from({ length: count }, () => scene.standin.publish(text));
-const pass = (ms = 70_000) => scene.clock.skipSlowly(ms, 1000);
+const { pass, send: publish, stream } = scene;
 const hang = () => new Promise(() => {});
 const listen = (parameters, options) =>
-	scene.listen({ includeContent: false, ...parameters }, { typeVersion: 1.1, ...options });
+	scene.listen({ includeContent: false, ...parameters }, options);
 
 /** A trigger that has one match in an execution that hangs, and ten waiting. It has no key to save it. */
 async function withWaiting(parameters, options) {
@@ -23,13 +20,9 @@ async function withWaiting(parameters, options) {
 	return { first, running, waiting };
 }
 
-describe.each([
-	[1, false],
-	[1.1, false],
-	[1.1, true],
-])("in version %d, while n8n's database is away (n8n 1.123: %s)", (typeVersion, oldHost) => {
+describe.each([false, true])("while n8n's database is away (n8n 1.123: %s)", (oldHost) => {
 	test('30 matches and a disconnect wait, and come when it is back', async () => {
-		const trigger = await listen({}, { typeVersion, oldHost });
+		const trigger = await listen({}, { oldHost });
 		trigger.row.away = true;
 		const ids = publish(30);
 		stream().drop();
@@ -44,7 +37,7 @@ describe.each([
 	});
 
 	test('a report is kept over a restart', async () => {
-		const first = await listen({}, { typeVersion, oldHost });
+		const first = await listen({}, { oldHost });
 		first.row.away = true;
 		stream().drop();
 		await pass(3000);
@@ -95,19 +88,20 @@ test('n8n that takes no execution for Stall Time is reported, and the matches st
 });
 
 test.each([
-	['with nothing waiting, after an hour', 1.1, {}, 1, 3_610_000],
-	['with Executions at Once 1, after an hour', 1.1, ONE, 2, 3_610_000],
-	['and in 1.2 after Stall Time', 1.2, ONE, 2, 305_000],
+	['with nothing waiting, after an hour', {}, 1, 3_610_000, 1],
+	['with Executions at Once 1, after an hour', ONE, 2, 3_610_000, 1],
+	['with every turn taken, after Stall Time', { options: { maxInFlight: 2 } }, 3, 305_000, 2],
 ])(
 	'an execution whose end n8n never tells is named, and gives up its turn %s',
-	async (_, typeVersion, parameters, count, ms) => {
+	async (_, parameters, count, ms, hung) => {
 		let emits = 0;
-		const trigger = await listen(parameters, { typeVersion, onEmit: () => emits++ === 0 });
-		const [lost, ...others] = publish(count);
-		await until(() => scene.process.journal.includes(others.at(-1) ?? lost));
+		const trigger = await listen(parameters, { onEmit: () => emits++ < hung });
+		const ids = publish(count);
+		const [lost, others] = [ids.slice(0, hung), ids.slice(hung)];
+		await until(() => scene.process.journal.includes(ids.at(-1)));
 		await scene.clock.skip(ms);
 		await until(() => trigger.listed.length && trigger.ran.length === others.length);
-		expect([trigger.listed, trigger.ran]).toEqual([[lost], others]);
+		expect([trigger.listed, trigger.ran]).toEqual([lost, others]);
 	},
 );
 
@@ -127,42 +121,23 @@ test('after a stall with a full queue the socket is read again', async () => {
 });
 
 describe('when publishing fails', () => {
-	test.each([1, 1.1])(
-		'in version %d a refused edit is reported, and so is its gap under another query',
-		async (typeVersion) => {
-			const first = await listen(CATCH_UP, { typeVersion });
-			await first.close();
-			const reports = [];
-			const bad = { ...CATCH_UP, queryMode: 'semql', query: 'MATCH NEAR("a")' };
-			for (let tries = 0; tries < 5; tries++) {
-				const starting = listen(bad, { like: first, activation: 'update', typeVersion });
-				await expect(starting).rejects.toThrow(/line 1, column 7/);
-				reports.push(...scene.published.at(-1).messages);
-			}
-			const mended = await listen(
-				{ ...CATCH_UP, about: 'parcel' },
-				{ like: first, activation: 'update', typeVersion },
-			);
-			await until(() => mended.reports.length);
-			expect([...reports, ...mended.messages]).toEqual([
-				expect.stringMatching(/could not start/),
-				expect.stringMatching(/gave up an earlier gap/),
-			]);
-		},
-	);
-
-	test('in version 1.2 that gap is searched with the mended query', async () => {
-		const first = await listen({}, { typeVersion: 1.2 });
+	test('a refused edit is reported once, and its gap is searched with the mended query', async () => {
+		const first = await listen();
 		await first.close();
-		await expect(listen({ about: '' }, { like: first, typeVersion: 1.2 })).rejects.toThrow(
-			/About is empty/,
-		);
+		const bad = { queryMode: 'semql', query: 'MATCH NEAR("a")' };
+		for (let tries = 0; tries < 5; tries++)
+			await expect(listen(bad, { like: first, activation: 'update' })).rejects.toThrow(
+				/line 1, column 7/,
+			);
 		await scene.clock.skip(600_000);
 		const between = publish(2, 'refund parcel');
 		await scene.clock.skip(600_000);
-		const mended = await listen({ about: 'parcel' }, { like: first, typeVersion: 1.2 });
+		const mended = await listen({ about: 'parcel' }, { like: first, activation: 'update' });
 		await pass();
-		expect([mended.ran, mended.reports]).toEqual([between, []]);
+		expect([mended.ran.sort(), scene.published.flatMap(({ messages }) => messages)]).toEqual([
+			between,
+			[expect.stringMatching(/could not start/)],
+		]);
 	});
 
 	test('a workflow that was listening and is published in an outage reports that, and keeps trying', async () => {
@@ -194,6 +169,7 @@ describe('when publishing fails', () => {
 	});
 
 	test('triggers that a cap on subscriptions refuses share their tries', async () => {
+		scene.standin.settings.mostSubscriptions = 60;
 		scene.standin.fail('subscribe', 'too_many_requests', { times: Infinity, retryAfterMs: 500 });
 		await scene.skipping(
 			Promise.all(Array.from({ length: 60 }, () => listen({}, { activation: 'init' }))),
@@ -229,7 +205,7 @@ describe("at n8n's stop", () => {
 	});
 
 	test("a start by n8n's reconciler 90 s later is a restart like any other", async () => {
-		const lives = [await listen(CATCH_UP), await listen()];
+		const lives = [await listen(CATCH_UP), await listen({ catchUp: false })];
 		await scene.endProcess();
 		const during = publish(1);
 		await scene.clock.skip(90_000);
@@ -249,9 +225,10 @@ describe("at n8n's stop", () => {
 		await pass(61_000);
 		publish(1);
 		await scene.endProcess();
+		await scene.clock.skip(5000);
 		const second = await scene.startAgain(first, { activation: 'activate' });
 		await pass(5000);
-		expect([second.ran, second.reports]).toEqual([[], []]);
+		expect([second.ran, second.messages]).toEqual([[], [expect.stringMatching(/was unpublished/)]]);
 	});
 
 	test('matches that an unpublish left just before it are named', async () => {
@@ -477,12 +454,35 @@ test('one wrong Date header does not widen a later search', async () => {
 	expect(trigger.ran).toEqual(hidden);
 });
 
-test('Look Back 999999999d looks at everything', async () => {
-	const ids = publish(1001);
-	const trigger = await listen({ options: { lookBack: '999999999d', batchSize: 1000 } });
-	await scene.clock.skipUntil(() => trigger.reports.length && trigger.ran.length);
-	expect([trigger.ran, trigger.reports[0].description]).toEqual([
-		ids.slice(0, 1000),
-		expect.stringMatching(/begins at 1970/),
-	]);
+test("executions that wait in n8n's own queue over a restart run once, and are not called cut", async () => {
+	const env = { N8N_CONCURRENCY_PRODUCTION_LIMIT: '1' };
+	await scene.endProcess({ env });
+	const queued = [];
+	const first = await listen(
+		{},
+		{ onEmit: (items) => items[0].json.message_id && queued.push(items) },
+	);
+	const ids = publish(3);
+	await until(() => queued.length === 3);
+	await scene.endProcess({ env });
+	const second = await scene.startAgain(first);
+	first.row.keys = {};
+	for (const items of queued) second.emit([JSON.parse(JSON.stringify(items))]);
+	await pass(400_000, 5000);
+	expect([second.ran, second.reports]).toEqual([ids, []]);
+});
+
+test('a setting of n8n may be in a file', async () => {
+	const file = `${scene.process.env.N8N_USER_FOLDER}/mode`;
+	fs.writeFileSync(file, 'queue\n');
+	await scene.endProcess({ env: { EXECUTIONS_MODE_FILE: file } });
+	expect(scene.process.require('./host/n8nProcess').inQueueMode()).toBe(true);
+});
+
+test('a report that n8n will not run as an execution is stored directly', async () => {
+	const onEmit = (_items, done) => !done.reject(new Error('Published version not found'));
+	const trigger = await listen({}, { onEmit });
+	scene.standin.streams[0].drop();
+	await until(() => trigger.reports.length);
+	expect(trigger.messages).toEqual([expect.stringMatching(/^Semantik stream disconnected/)]);
 });

@@ -1,14 +1,12 @@
 const fs = require('node:fs');
 const { systemClock } = require('../../../dist/nodes/Semantik/api/clock');
-const { useScene } = require('../../support/scene');
+const { IDS_ONLY, useScene } = require('../../support/scene');
 const { testRun } = require('../../support/triggers');
 const { until } = require('../../support/until');
 
-const scene = useScene();
+const scene = useScene(IDS_ONLY);
 const CATCH_UP = { onDisconnect: 'reopen', catchUp: true };
-const stream = () => scene.standin.streams[0];
-const publish = (count, text = 'refund') =>
-	Array.from({ length: count }, () => scene.standin.publish(text));
+const { send: publish, stream } = scene;
 const bothSearches = () => scene.clock.skipSlowly(70_000, 1000);
 afterEach(() => jest.restoreAllMocks());
 
@@ -58,7 +56,7 @@ describe('when Semantik cannot be reached as n8n starts', () => {
 		expect(second.reports).toMatchObject([
 			{
 				description: expect.stringMatching(
-					/cannot be billed.*Catch Up searches that time.*publish it again/,
+					/cannot be billed.*Catch Up searches that time.*Press Retry/,
 				),
 			},
 		]);
@@ -71,6 +69,7 @@ describe('when Semantik cannot be reached as n8n starts', () => {
 	test('a credential that cannot be used is reported, not thrown', async () => {
 		const credential = { ...scene.standin.credential, apiKey: 'keyu_1' };
 		const trigger = await scene.listen({}, { credential, activation: 'init' });
+		await until(() => trigger.reports.length);
 		expect(trigger.reports).toMatchObject([
 			{ description: expect.stringMatching(/^API Key starts with keyu_/) },
 		]);
@@ -154,27 +153,25 @@ test('matches whose vectors a restart did not keep get them from a search, or el
 	]);
 });
 
-test('without Catch Up a restart is reported with its time; a quick edit only on a busy stream', async () => {
-	const first = await scene.listen();
-	await first.close();
-	const quiet = await scene.listen({}, { like: first, activation: 'update' });
-	publish(20);
-	await until(() => quiet.ran.length === 20);
-	await quiet.close();
-	const busy = await scene.listen({}, { like: first, activation: 'update' });
+test('without Catch Up a restart is reported with its time, and an edit only if something matched in it', async () => {
+	const lives = [await scene.listen()];
+	for (const count of [0, 1]) {
+		await lives.at(-1).close();
+		await until(() => !stream());
+		publish(count);
+		lives.push(await scene.listen({}, { like: lives[0], activation: 'update' }));
+		await bothSearches();
+	}
 	await scene.endProcess();
 	await scene.clock.skip(30_000);
-	const restarted = await scene.startAgain(first);
-	expect([quiet, busy, restarted].map(({ messages }) => messages)).toEqual([
+	lives.push(await scene.startAgain(lives[0]));
+	await until(() => lives[3].reports.length);
+	expect(lives.map(({ messages }) => messages)).toEqual([
 		[],
-		[
-			expect.stringMatching(
-				`for \\d.\\d s while its workflow was published again. Last message ID seen: ${quiet.ran[19]}`,
-			),
-		],
+		[],
+		[expect.stringMatching(/while its workflow was published again, and messages matched/)],
 		[expect.stringMatching(/for 3\d s while n8n restarted/)],
 	]);
-	expect(restarted.reports[0].description).toMatch(/Time Window set to 20/);
 });
 
 describe.each(['new', 'read-only'])('where the folder is %s at each start', (folder) => {
@@ -193,7 +190,7 @@ describe.each(['new', 'read-only'])('where the folder is %s at each start', (fol
 			await scene.clock.skipSlowly(5000);
 		}
 		await bothSearches();
-		expect(lives.flatMap(({ ran }) => ran)).toEqual(ids);
+		expect(lives.flatMap(({ ran }) => ran).sort()).toEqual(ids);
 		expect(lives.flatMap(({ messages }) => messages)).toEqual([
 			expect.stringMatching(/its journal/),
 		]);
@@ -251,7 +248,7 @@ test.each([-120_000, 120_000, -3_600_000])(
 		await scene.clock.skip(200_000);
 		const second = await scene.startAgain(first);
 		await bothSearches();
-		expect([second.ran, second.reports]).toEqual([during, []]);
+		expect([second.ran.sort(), second.reports]).toEqual([during, []]);
 	},
 );
 
@@ -292,8 +289,8 @@ test("durations do not follow the machine's clock", () => {
 test('a search that left with the old key is made again, though a reopen has read the new one meanwhile', async () => {
 	const { standin } = scene;
 	const { credential } = standin;
-	const parameters = { onDisconnect: 'recover' };
-	const trigger = await scene.listen(parameters, { credential, typeVersion: 1.2 });
+	const parameters = { onDisconnect: 'recover', includeContent: true };
+	const trigger = await scene.listen(parameters, { credential });
 	let answer;
 	standin.intercept('search', (_, serve) => (answer = serve));
 	const ids = publish(1);
@@ -310,7 +307,7 @@ test('each reopen, and a search that is refused, read the credential again', asy
 	const { standin } = scene;
 	const { credential } = standin;
 	const trigger = await scene.listen(
-		{ onDisconnect: 'reopen', options: { includeContent: true } },
+		{ onDisconnect: 'reopen', includeContent: true },
 		{ credential },
 	);
 	credential.apiKey = standin.access.addApiKey();
@@ -324,7 +321,7 @@ test('each reopen, and a search that is refused, read the credential again', asy
 });
 
 test.each([
-	['quota_exceeded', 3_600_000, 2],
+	['quota_exceeded', 3_600_000, 3],
 	['model_not_provisioned', 5000, 1],
 ])('%s with a hint delays a reopening trigger', async (code, retryAfterMs, reports) => {
 	const trigger = await scene.listen({ onDisconnect: 'reopen' });
@@ -338,11 +335,9 @@ describe('Retry', () => {
 	const retry = (json, settings) =>
 		testRun(scene.standin.credential, { about: 'a' }, { mode: 'retry', json, ...settings }).result;
 
-	test.each([
-		['a report of version 1', 1, {}],
-		['a report that 0.2.0 stored', 1.1, { semantik_report: { cause: 'a', fix: 'b' } }],
-	])('on %s fails again, with what to do', async (_, typeVersion, json) => {
-		const { error, output } = await retry(json, { typeVersion, onError: 'continueRegularOutput' });
+	test('on a report that 0.2.0 stored fails again, with what to do', async () => {
+		const json = { semantik_report: { cause: 'a', fix: 'b' } };
+		const { error, output } = await retry(json, { onError: 'continueRegularOutput' });
 		expect([output, error.description]).toEqual([
 			[],
 			expect.stringMatching(/^Do what the report says/),
@@ -355,7 +350,7 @@ describe('Retry', () => {
 });
 
 test('whatever the settings of the node, neither a report nor a checkpoint reaches the later steps', async () => {
-	const settings = { typeVersion: 1.1, alwaysOutputData: true, onError: 'continueRegularOutput' };
+	const settings = { alwaysOutputData: true, onError: 'continueRegularOutput' };
 	const trigger = await scene.listen(CATCH_UP, settings);
 	stream().drop();
 	await until(() => trigger.reports.length);
@@ -382,5 +377,41 @@ test('a report counts no repeats and knows the last id over a re-publish; each c
 		'subscribed',
 		'reopened',
 		'closed',
+	]);
+});
+
+test('by default an edit, a new query, a restart and publishing after a stop lose nothing and report nothing new', async () => {
+	const usual = (parameters, options) =>
+		scene.listen({ includeContent: true, catchUp: true, ...parameters }, options);
+	const lives = [await usual()];
+	const ids = [];
+	async function again(close, parameters, activation = 'update') {
+		// These have no text yet, and only the first query finds it.
+		ids.push(...publish(2, lives.length < 3 ? 'refund' : 'parcel'));
+		if (stream() && !stream().stalled)
+			await until(() => scene.process.journal.includes(ids.at(-1)));
+		await scene.skipping(close());
+		await until(() => !stream());
+		ids.push(...publish(2, 'refund parcel'));
+		await scene.clock.skip(8000);
+		lives.push(await usual(parameters, { like: lives[0], activation }));
+		await scene.pass(8000);
+	}
+	scene.standin.settings.indexLagMs = 4000;
+	await again(() => lives.at(-1).close(), { options: { batchSize: 2 } });
+	await again(() => lives.at(-1).close(), { about: 'parcel' });
+	await again(() => scene.endProcess(), { about: 'parcel' }, 'init');
+	stream().drop();
+	await again(() => scene.clock.skip(1_800_000).then(() => lives.at(-1).close()), {
+		about: 'parcel',
+	});
+	await scene.pass();
+	const items = lives.flatMap((life) => life.items);
+	expect(items.map(({ message_id }) => message_id).sort()).toEqual(ids);
+	expect(items).toMatchObject(
+		ids.map(() => ({ namespace: 'tickets', content: expect.any(String) })),
+	);
+	expect(lives.flatMap(({ messages }) => messages)).toEqual([
+		expect.stringMatching(/disconnected/),
 	]);
 });

@@ -1,6 +1,6 @@
 // Routing under faults and edits, against a plain reference that scores each role.
 const { seeded } = require('../../support/random');
-const { bestRole, byRole, TEAMS } = require('../../support/roles');
+const { bestRole, byRole, isClearCut, TEAMS } = require('../../support/roles');
 const { useScene } = require('../../support/scene');
 const { until } = require('../../support/until');
 
@@ -17,16 +17,21 @@ test.each(Array.from({ length: SEEDS }, (_, i) => i + 1))(
 			closeCall: MARGIN,
 			batchSize: pick([1, 5]),
 			maxInFlight: 1,
-			catchUpDelay: 15,
 			stallTime: 86_400,
 		};
+		const scoreNoise = pick([0.0001, 0.001, 0.01]);
+		Object.assign(scene.standin.settings, {
+			scoreNoise,
+			windowStepMs: pick([1, 60_000]),
+			repeat: pick([1, 2]),
+		});
 		let roles = TEAMS.slice(0, 3);
 		let [gate, open] = [];
 		const [lives, due, texts] = [[], [], new Map()];
 
 		async function start(activation) {
 			const parameters = { ...byRole(roles, options), onDisconnect: 'recover' };
-			const settings = { typeVersion: 1.2, like: lives[0], activation, step: () => gate };
+			const settings = { like: lives[0], activation, step: () => gate };
 			lives.push(
 				Object.assign(await scene.skipping(scene.listen(parameters, settings)), { roles }),
 			);
@@ -36,7 +41,7 @@ test.each(Array.from({ length: SEEDS }, (_, i) => i + 1))(
 				const text = `${pick(WORDS)} ${pick(WORDS)} ${pick(WORDS)}`;
 				const id = scene.standin.publish(text);
 				texts.set(id, text);
-				if (bestRole(roles, text)) due.push(id);
+				if (bestRole(roles, text) && isClearCut(roles, text, scoreNoise)) due.push(id);
 			}
 		}
 		const stream = () =>
@@ -44,8 +49,8 @@ test.each(Array.from({ length: SEEDS }, (_, i) => i + 1))(
 		async function edit(change) {
 			await scene.skipping(lives.at(-1).close());
 			await until(() => scene.standin.streams.length === 0);
-			roles = change(roles);
 			publish();
+			roles = change(roles);
 			await start('update');
 		}
 		const EVENTS = {
@@ -80,22 +85,38 @@ test.each(Array.from({ length: SEEDS }, (_, i) => i + 1))(
 		}
 		open?.();
 		const ran = () => lives.flatMap((life) => life.ran);
-		await scene.clock.skipUntil(() => due.every((id) => ran().includes(id)), 500);
-		await scene.clock.skipSlowly(20_000, 1000);
+		await scene.pass(100_000);
+		// Only an edit asks for a Retry: with a rounded window, or while there is no stream.
+		for (const life of lives) {
+			for (const report of life.reports) {
+				expect(report.description).toMatch(
+					/^(Semantik rounds the time|They do not run by themselves)/,
+				);
+				await scene.skipping(lives.at(-1).retry(report, life));
+			}
+		}
+		await scene.pass(20_000);
 
-		expect([ran(), lives.flatMap(({ messages }) => messages)]).toEqual([[...new Set(ran())], []]);
+		expect([ran(), due.filter((id) => !ran().includes(id))]).toEqual([[...new Set(ran())], []]);
 		for (const life of lives) {
 			life.items.forEach(({ message_id, content, role, runner_up, lead }, index) => {
+				if (!isClearCut(life.roles, content, scoreNoise, MARGIN)) return;
 				const best = bestRole(life.roles, texts.get(message_id));
 				const output =
 					best.lead < MARGIN
 						? life.roles.length
 						: life.roles.findIndex(({ name }) => name === best.role);
-				expect([content, role, !!runner_up, lead ?? 0, life.outputs[index][1]]).toEqual([
+				expect([
+					content,
+					best.lead < scoreNoise ? best.role : role,
+					!!runner_up,
+					lead ?? 0,
+					life.outputs[index][1],
+				]).toEqual([
 					texts.get(message_id),
 					best.role,
 					!!best.runner_up,
-					expect.closeTo(best.lead ?? 0),
+					expect.closeTo(best.lead ?? 0, 1),
 					output,
 				]);
 			});

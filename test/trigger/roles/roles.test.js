@@ -8,12 +8,13 @@ const { chain, trigger: triggerNode } = require('../../support/workflows');
 
 const scene = useScene();
 const [BILLING, DELIVERY] = TEAMS;
-const listen = (parameters, options) => scene.listen(parameters, { typeVersion: 1.2, ...options });
-const runTest = (parameters) =>
-	testRun(scene.standin.credential, parameters, { typeVersion: 1.2 }).result;
+const { listen, pass } = scene;
+const runTest = (parameters) => (
+	scene.standin.indexAll(),
+	testRun(scene.standin.credential, parameters).result
+);
 const publish = (...texts) => texts.map((text) => scene.standin.publish(text));
 const ranAll = (trigger, count) => scene.clock.skipUntil(() => trigger.ran.length === count);
-const pass = (ms) => scene.clock.skipSlowly(ms, 1000);
 
 test.each([
 	[{}, ['main']],
@@ -24,16 +25,13 @@ test.each([
 		['Billing', '{{ 1 }} "x"', 'Close Call'],
 	],
 ])('the outputs of %j are %j', (parameters, names) => {
-	const workflow = buildWorkflow(
-		chain(triggerNode(parameters, { typeVersion: 1.2 })),
-		scene.standin.credential,
-	);
+	const workflow = buildWorkflow(chain(triggerNode(parameters)), scene.standin.credential);
 	const { description } = scene.process.types['n8n-nodes-semantik.semantikTrigger'];
 	const outputs = NodeHelpers.getNodeOutputs(workflow, workflow.getNode('Trigger'), description);
 	expect(outputs.map((output) => output.displayName ?? output)).toEqual(names);
 });
 
-test('a message goes to the output of its role alone, with the runner-up and the lead, over one stream', async () => {
+test('a message goes to the output of its role alone, with the runner-up and the lead', async () => {
 	const trigger = await listen(byRole(TEAMS.slice(0, 3), { closeCall: 0.05 }), {
 		alwaysOutputData: true,
 	});
@@ -46,10 +44,13 @@ test('a message goes to the output of its role alone, with the runner-up and the
 		content: texts[1],
 		role: 'Billing',
 		runner_up: 'Delivery',
+		close_call: false,
 		lead: expect.closeTo(bestRole(TEAMS, texts[1]).lead),
 	});
 	expect(Object.keys(itemOf(parcel))).not.toEqual(expect.arrayContaining(['runner_up']));
-	expect(scene.standin.requests('subscribe').map(({ body }) => body.group)).toEqual([undefined]);
+	expect(scene.standin.requests('subscribe').map(({ body }) => body.group)).toEqual(
+		Array(3).fill(undefined),
+	);
 });
 
 test.each([
@@ -65,36 +66,77 @@ test.each([
 	]);
 });
 
-describe("when the best role's search does not find the message", () => {
-	const hideBilling = (times) =>
-		scene.standin.intercept(
-			'search',
-			(response, serve, { raw }) =>
-				/invoice/.test(raw) && !/parcel/.test(raw) ? response.end('{}') : serve(),
-			times,
-		);
+test.each([0.0001, 0.01])(
+	'with scores that differ by %d, all run on the right output, for about a search each',
+	async (scoreNoise) => {
+		scene.standin.settings.scoreNoise = scoreNoise;
+		const trigger = await listen(byRole(TEAMS));
+		const expected = [];
+		for (let i = 0; i < 18; i++) {
+			expected.push([publish(`${TEAMS[i % 6].description} today`)[0], i % 6]);
+			await pass(2000, 250);
+		}
+		expect([trigger.outputs, trigger.reports]).toEqual([expected, []]);
+		expect(scene.standin.requests('search').length - 6).toBeLessThanOrEqual(18 * 1.5);
+	},
+);
 
-	test('it waits, and does not go to the next best', async () => {
-		const trigger = await listen(byRole([BILLING, DELIVERY]));
-		hideBilling(6);
-		const [id] = publish('invoice payment for a parcel');
-		await ranAll(trigger, 1);
-		expect(trigger.outputs).toEqual([[id, 0]]);
-	});
+test("a message that clears its role's bar, and not that of all roles together, runs", async () => {
+	const trigger = await listen(byRole(TEAMS));
+	const [id] = publish('invoice a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11');
+	await ranAll(trigger, 1);
+	expect(trigger.outputs).toEqual([[id, 0]]);
+});
 
-	test('at the limit it is reported, and Retry routes it', async () => {
-		const trigger = await listen(byRole([DELIVERY, BILLING], { contentWait: 5 }));
-		hideBilling(Infinity);
-		const [id] = publish('invoice payment for a parcel');
-		await scene.clock.skipUntil(() => trigger.reports.length);
-		expect([trigger.ran, trigger.listed]).toEqual([[], [id]]);
-		scene.standin.faults.length = 0;
-		const { output } = await scene.skipping(trigger.retry(trigger.reports[0]));
-		expect([output, trigger.outputs]).toMatchObject([
-			[{ role: 'Billing', recovered: true }],
-			[[id, 1]],
-		]);
-	});
+test("when the best role's stream is dead, its message does not go to the next best", async () => {
+	const trigger = await listen(byRole([DELIVERY, BILLING]));
+	scene.standin.streams.find(({ body }) => /invoice/.test(body.query)).stall();
+	const [id] = publish('invoice payment for a parcel');
+	await ranAll(trigger, 1);
+	expect(trigger.outputs).toEqual([[id, 1]]);
+});
+
+test("a frame that comes late is not judged by a role's search whose window has just left its message", async () => {
+	const trigger = await listen(byRole([DELIVERY, BILLING]));
+	const streams = [...scene.standin.streams];
+	for (const stream of streams) stream.stall();
+	const [id] = publish('invoice payment for a parcel');
+	scene.standin.intercept(
+		'search',
+		(_, serve, { raw }) => {
+			// Each role's own search is slow to arrive.
+			if (!(/invoice/.test(raw) && /parcel/.test(raw))) scene.clock.skipped += 2500;
+			serve();
+		},
+		Infinity,
+	);
+	Object.assign(
+		streams.find(({ body }) => /parcel/.test(body.query)),
+		{ stalled: false },
+	).deliver(scene.standin.messages[0], 0.5);
+	await ranAll(trigger, 1);
+	expect(trigger.outputs).toEqual([[id, 1]]);
+});
+
+test('the streams close as one, and Retry routes what they missed', async () => {
+	const trigger = await listen(byRole([DELIVERY, BILLING]));
+	scene.stream().drop();
+	await until(() => trigger.reports.length && !scene.stream());
+	const [id] = publish('invoice payment for a parcel');
+	await scene.skipping(trigger.retry(trigger.reports[0]));
+	await ranAll(trigger, 1);
+	expect([trigger.items, trigger.outputs]).toMatchObject([
+		[{ role: 'Billing', recovered: true }],
+		[[id, 1]],
+	]);
+});
+
+test('a cap on subscriptions is refused with how many the roles need, and leaves none open', async () => {
+	scene.standin.settings.mostSubscriptions = 4;
+	await expect(scene.skipping(listen(byRole(TEAMS)))).rejects.toThrow(
+		/need 6 subscriptions, one each, and Semantik allowed 4/,
+	);
+	await until(() => !scene.stream());
 });
 
 test('Look Back, batches, Minimum Score and Metadata Filter work', async () => {
@@ -109,21 +151,12 @@ test('Look Back, batches, Minimum Score and Metadata Filter work', async () => {
 	expect(trigger.ended).toHaveLength(2);
 });
 
-test('an execution that starts as the roles are moved goes by the wires that it has', async () => {
-	const first = await listen(byRole([BILLING, DELIVERY]));
-	first.definition.nodes[0].parameters = byRole([DELIVERY, BILLING]);
-	const [id] = publish('invoice');
-	await ranAll(first, 1);
-	expect(first.outputs).toEqual([[id, 1]]);
-});
-
-test('32 texts in six roles make a query that the service takes, in which text stays text', async () => {
+test('each of six roles may have 32 texts, in which text stays text', async () => {
 	const roles = TEAMS.map((role, i) => ({
 		...role,
-		examples: Array.from(
-			{ length: i < 2 ? 5 : 4 },
-			(_, j) => `w${i}x${j}") OR NOT DISTANCE("\\`,
-		).join('\r\n\r\n'),
+		examples: Array.from({ length: 31 }, (_, j) => `w${i}x${j}") OR NOT DISTANCE("\\`).join(
+			'\r\n\r\n',
+		),
 	}));
 	const trigger = await listen(byRole(roles));
 	const [id] = publish('w5x3 distance');
@@ -139,11 +172,11 @@ test.each([
 	[[{ name: 'Sales', examples: ' \n ' }], /^The role "Sales" has no text.*Description or Examples/],
 	[
 		[BILLING, { name: 'Sales', description: 'é'.repeat(2100) }],
-		/bytes of text; Semantik allows 4089.*"Sales" has the most/,
+		/"Sales" has 4200 bytes of text; Semantik allows 4032/,
 	],
 	[
-		[BILLING, { name: 'Sales', examples: Array.from({ length: 31 }, (_, i) => i).join('\n') }],
-		/Semantik allows 32.*"Sales" has the most: 31/,
+		[BILLING, { name: 'Sales', examples: Array.from({ length: 33 }, (_, i) => i).join('\n') }],
+		/"Sales" has 33 descriptions and examples; Semantik allows 32/,
 	],
 ])('the roles %#  are refused at Publish and in the test', async (roles, message) => {
 	const parameters = byRole(roles, { closeCall: 0.1 });

@@ -7,7 +7,7 @@ import {
 	optionalNumber,
 	switchOption,
 } from '../../fields/field';
-import { before, IS_SET, notice, optionsPart, type FormPart } from '../../fields/form';
+import { optionsPart, type FormPart } from '../../fields/form';
 import { targetOptions } from '../../fields/target';
 import { toTrimmed } from '../../host/values';
 import { CONCURRENCY } from '../operation';
@@ -15,7 +15,7 @@ import { INCLUDE_INPUT } from '../output';
 import { metadataFields } from './metadata';
 
 const KEY_WARNING =
-	'Semantik forgets a key after 5 minutes, so a row that is imported again later is stored again. To prevent that, keep the stored rows in a Data Table.';
+	'Semantik forgets a key after 5 minutes, so a row that is imported again later is stored again. To prevent that, note its message ID in a Data Table.';
 
 export const TEXT_SOURCE = choiceField({
 	displayName: 'Text Source',
@@ -69,7 +69,7 @@ export const FIT = switchOption({
 	displayName: 'Fit Metadata to Limits',
 	name: 'fitMetadata',
 	type: 'boolean',
-	default: false,
+	default: true,
 	description:
 		'Whether to shorten or leave out metadata that is past a limit, and not fail. The output lists each change.',
 });
@@ -84,27 +84,11 @@ export const KEY = anyField({
 	hint: KEY_WARNING,
 }).inOptions();
 
-// From version 1.2 a field is dragged into Idempotency Key or Vector, which is as fast as naming it.
-export const KEY_FIELD = optionalField(
-	{
-		displayName: 'Idempotency Key Field',
-		name: 'idempotencyKeyField',
-		type: 'string',
-		requiresDataPath: 'single',
-		default: '',
-		description: 'The name of the input field that holds the idempotency key',
-		hint: KEY_WARNING,
-	},
-	toTrimmed,
-)
-	.from(1.2, [])
-	.inOptions();
-
 export const SPLIT = switchOption({
 	displayName: 'Split Long Text',
 	name: 'splitText',
 	type: 'boolean',
-	default: false,
+	default: true,
 	description:
 		'Whether to publish text over 32 KB, or over Part Size, as several messages. Each gets "part" and "parts" in its metadata.',
 });
@@ -118,25 +102,11 @@ export const VECTOR = anyField({
 	description: "An embedding of your own, used in place of the text's. Text may then be empty.",
 }).inOptions();
 
-export const VECTOR_FIELD = optionalField(
-	{
-		displayName: 'Vector Field',
-		name: 'vectorField',
-		type: 'string',
-		requiresDataPath: 'single',
-		default: '',
-		description: 'The name of the input field that holds an embedding of your own',
-	},
-	toTrimmed,
-)
-	.from(1.2, [])
-	.inOptions();
-
 export const WAIT = switchOption({
 	displayName: 'Wait Until Searchable',
 	name: 'waitUntilSearchable',
 	type: 'boolean',
-	default: false,
+	default: true,
 	description:
 		'Whether to go on only when Search can find the message. This makes billed searches.',
 });
@@ -149,11 +119,10 @@ export const WAIT_LIMIT = numberField(
 		typeOptions: { minValue: 0, maxValue: 3600 },
 		default: 30,
 		description: 'After this long the item goes on with "searchable" set to false',
+		displayOptions: { show: { waitUntilSearchable: [true] } },
 	},
 	{ fractions: true },
-)
-	.from(1.2, [{ displayOptions: { show: { waitUntilSearchable: [true] } } }])
-	.inOptions();
+).inOptions();
 
 export const PART_SIZE = optionalNumber({
 	displayName: 'Split Long Text: Part Size (Bytes)',
@@ -163,9 +132,8 @@ export const PART_SIZE = optionalNumber({
 	default: 2000,
 	description:
 		'Longer text is split into parts of up to this size. Short parts match better, and are cheaper to give to a model.',
-})
-	.from(1.2, [{ displayOptions: { hide: { splitText: [false] } } }])
-	.inOptions();
+	displayOptions: { hide: { splitText: [false] } },
+}).inOptions();
 
 export const ADD_TIME = switchOption({
 	displayName: 'Add Publish Time',
@@ -177,34 +145,20 @@ export const ADD_TIME = switchOption({
 	hint: 'A retry keeps the time. Another execution has another, so Semantik may refuse it under an Idempotency Key that you repeat.',
 });
 
-/** Settings that do nothing. Version 1.2 hides them. */
-const NOTICES = [
-	notice('partSizeNotice', 'Split Long Text is off, so Part Size does nothing.', {
-		show: { '/options.partSize': IS_SET, '/options.splitText': [false] },
-	}),
-	notice('searchableWaitNotice', 'Wait Until Searchable is off, so its Limit does nothing.', {
-		show: { '/options.searchableWait': IS_SET },
-		hide: { '/options.waitUntilSearchable': [true] },
-	}),
-];
+export const textFields: FormPart[] = [TEXT_SOURCE, TEXT, TEXT_FIELD];
 
 export const publishForm: FormPart[] = [
-	TEXT_SOURCE,
-	TEXT,
-	TEXT_FIELD,
+	...textFields,
 	...metadataFields,
-	...NOTICES.map((each) => before(1.2, each)),
 	optionsPart([
 		ACK,
 		FIT,
 		KEY,
-		KEY_FIELD,
 		SPLIT,
 		PART_SIZE,
 		ADD_TIME,
 		INCLUDE_INPUT,
 		VECTOR,
-		VECTOR_FIELD,
 		WAIT,
 		WAIT_LIMIT,
 		...targetOptions,

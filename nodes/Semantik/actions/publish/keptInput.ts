@@ -10,7 +10,7 @@ const RECEIPT_FIELDS = ['message_id', 'epoch', 'seq', 'searchable', 'searchable_
 const bytesOf = (value: unknown): number =>
 	Buffer.byteLength(typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
-/** From version 1.2: no item looks both stored and failed, and no part repeats the whole text. */
+/** No item looks both stored and failed, and no part repeats the whole text. */
 export function inputRules(
 	{ items, warn }: Run,
 	ledger: Ledger,

@@ -2,11 +2,11 @@ import type { IDataObject } from 'n8n-workflow';
 import { anyField, choiceField } from '../../fields/field';
 import type { FormPart } from '../../fields/form';
 import { Rows } from '../../fields/rows';
+import { fieldNames, pickField } from '../../host/inputFields';
 import { namesIn, ownName } from '../../host/paths';
 import { Problem } from '../../host/problem';
 import { checkWhole, isBlank, scalarText, shown, toTrimmed } from '../../host/values';
 import type { Run } from '../operation';
-import { fieldNames, pickField } from './inputFields';
 import { toMetadataObject } from './metadataJson';
 import { hasControl, metadataLabel, type Entry } from './metadataLimits';
 
@@ -23,9 +23,14 @@ const SOURCE = choiceField({
 	],
 });
 
-const NAME = anyField({ displayName: 'Name', name: 'name', type: 'string', default: '' })
-	// A field that is dragged here then gives its name, and not its value.
-	.from(1.2, [{ requiresDataPath: 'single' }]);
+// A field that is dragged here gives its name, and not its value.
+const NAME = anyField({
+	displayName: 'Name',
+	name: 'name',
+	type: 'string',
+	requiresDataPath: 'single',
+	default: '',
+});
 const VALUE = anyField({ displayName: 'Value', name: 'value', type: 'string', default: '' });
 
 const ROWS = new Rows(
@@ -64,6 +69,8 @@ const NAMES_FIELD = anyField({
 	displayOptions: { show: { metadataMode: ['inputFields'] } },
 }).asCode();
 
+export const METADATA_PATHS = [ROWS.path, JSON_FIELD.path];
+
 export const metadataFields: FormPart[] = [SOURCE, ROWS, JSON_FIELD, NAMES_FIELD];
 
 type RawEntry = [name: unknown, value: unknown];
@@ -77,7 +84,8 @@ function withoutEdgeBreaks(text: string): string {
 	return hasControl(edges) ? trimmed : text;
 }
 
-function cleanEntries(raw: RawEntry[], warnings: string[]): Entry[] {
+/** Adds to `blank` each name whose value is empty or missing. A missing one is left out. */
+function cleanEntries(raw: RawEntry[], blank: string[]): Entry[] {
 	const entries: Entry[] = [];
 	for (const [rawName, value] of raw) {
 		if (isBlank(rawName) && isBlank(value)) continue;
@@ -89,21 +97,18 @@ function cleanEntries(raw: RawEntry[], warnings: string[]): Entry[] {
 		}
 		const name = toTrimmed(rawName, 'A name in Metadata');
 		const label = metadataLabel(name);
-		if (value === undefined || value === null) {
-			warnings.push(
-				`${label} has no value in some items, and was left out there. Check its spelling.`,
-			);
-		} else if (typeof value === 'number' && !Number.isFinite(value)) {
+		if (isBlank(value)) blank.push(name);
+		if (value === undefined || value === null) continue;
+		if (typeof value === 'number' && !Number.isFinite(value)) {
 			throw new Problem(
 				`${label} is ${value}, not a number`,
 				'Check the step or the expression that made it.',
 			);
-		} else {
-			entries.push([
-				name,
-				checkWhole(withoutEdgeBreaks(scalarText(value) ?? JSON.stringify(value)), label),
-			]);
 		}
+		entries.push([
+			name,
+			checkWhole(withoutEdgeBreaks(scalarText(value) ?? JSON.stringify(value)), label),
+		]);
 	}
 	return entries;
 }
@@ -111,7 +116,7 @@ function cleanEntries(raw: RawEntry[], warnings: string[]): Entry[] {
 function entriesOfRows({ parameters }: Run, item: number, warnings: string[]): RawEntry[] {
 	return ROWS.read(parameters).map((row) => {
 		const [name, value] = [row(NAME).raw(parameters, item), row(VALUE).raw(parameters, item)];
-		const dragged = parameters.version >= 1.2 && parameters.draggedField(row(NAME).path);
+		const dragged = parameters.draggedField(row(NAME).path);
 		if (dragged) {
 			throw new Problem(
 				`${row(NAME).label} is an expression that gives the value of "${dragged.join('.')}", not its name`,
@@ -123,7 +128,7 @@ function entriesOfRows({ parameters }: Run, item: number, warnings: string[]): R
 				`The expressions in ${metadataLabel(String(name))} gave nothing in some items. Check their spelling.`,
 			);
 		}
-		return [parameters.version >= 1.2 && typeof name === 'string' ? ownName(name) : name, value];
+		return [typeof name === 'string' ? ownName(name) : name, value];
 	});
 }
 
@@ -142,15 +147,11 @@ function pickAll(json: IDataObject, names: string[]): Array<[name: string, value
 	return picked;
 }
 
-function entriesOfFields(json: IDataObject, names: string[], warnings: string[]): RawEntry[] {
-	return pickAll(json, names).flatMap(([name, value]): RawEntry[] => {
-		if (value !== undefined) return [[Object.hasOwn(json, name) ? name : ownName(name), value]];
-		warnings.push(
-			`${NAMES_FIELD.label} names "${ownName(name)}", which some items do not have, so it was left out there. Check its spelling.`,
-		);
-		return [];
-	});
-}
+const entriesOfFields = (json: IDataObject, names: string[]): RawEntry[] =>
+	pickAll(json, names).map(([name, value]) => [
+		Object.hasOwn(json, name) ? name : ownName(name),
+		value,
+	]);
 
 const readNames = ({ parameters }: Run, item: number): string[] =>
 	parameters.once(namesIn, NAMES_FIELD.path, () => {
@@ -158,28 +159,36 @@ const readNames = ({ parameters }: Run, item: number): string[] =>
 		return Array.isArray(given) ? given.map(String) : namesIn(String(given));
 	});
 
-/** From version 1.2, a name that no item of a list has is a slip. A single item may well lack a field. */
-export async function checkMetadataFields(run: Run): Promise<void> {
-	const { parameters, items, loop } = run;
-	if (parameters.version < 1.2 || items.length < 2 || SOURCE.read(parameters) !== 'inputFields')
-		return;
-	if (parameters.isExpression(NAMES_FIELD.path)) return;
-	const names = readNames(run, 0);
-	let missing = names;
-	await loop.each(items.length, (item) => {
-		const lacking = pickAll(items[item].json, names).filter(([, value]) => value === undefined);
-		missing = missing.filter((name) => lacking.some(([other]) => other === name));
-		return missing.length > 0;
-	});
-	if (missing.length === 0) return;
-	throw new Problem(
-		`${NAMES_FIELD.label} names "${ownName(missing[0])}", which none of the ${items.length} items has`,
-		`Correct its spelling, or remove it. The first item has: ${fieldNames(items[0].json)}.`,
-	);
+/**
+ * A value that no item of a list has is most likely a slip, which could never be mended once it is
+ * stored. A single item may well lack one, and so may the rows of a later pass of a loop.
+ */
+export function checkBlankMetadata(
+	{ items, warn }: Run,
+	drafts: Array<{ blank: string[] }>,
+	isFirstPass: boolean,
+): void {
+	const counts = new Map<string, number>();
+	for (const { blank } of drafts)
+		for (const name of blank) counts.set(name, (counts.get(name) ?? 0) + 1);
+	for (const [name, count] of counts) {
+		const label = metadataLabel(name);
+		if (count === drafts.length && count > 1 && isFirstPass) {
+			throw new Problem(
+				`${label} is empty or missing in all ${count} items`,
+				`Correct its spelling, or remove it. If it may be empty, use an expression such as {{ $json.field || 'none' }}. The first item has: ${fieldNames(items[0].json)}.`,
+			);
+		}
+		const where = items.length === 1 ? 'this item' : `${count} of the ${items.length} items`;
+		warn(`${label} is empty or missing in ${where}. If that is not meant, check its spelling.`);
+	}
 }
 
 /** An item's metadata as text entries. The limits are checked apart from this. */
-export function readMetadata(run: Run, item: number): { entries: Entry[]; warnings: string[] } {
+export function readMetadata(
+	run: Run,
+	item: number,
+): { entries: Entry[]; warnings: string[]; blank: string[] } {
 	const { parameters, items } = run;
 	const source = SOURCE.read(parameters);
 	const read = (): ReturnType<typeof readMetadata> => {
@@ -187,12 +196,13 @@ export function readMetadata(run: Run, item: number): { entries: Entry[]; warnin
 		let raw: RawEntry[];
 		if (source === 'fields') raw = entriesOfRows(run, item, warnings);
 		else if (source === 'inputFields')
-			raw = entriesOfFields(items[item].json, readNames(run, item), warnings);
+			raw = entriesOfFields(items[item].json, readNames(run, item));
 		else {
 			const given = JSON_FIELD.read(parameters, item) ?? {};
-			raw = Object.entries(toMetadataObject(given, JSON_FIELD.label, parameters.version >= 1.1));
+			raw = Object.entries(toMetadataObject(given, JSON_FIELD.label));
 		}
-		return { entries: cleanEntries(raw, warnings), warnings };
+		const blank: string[] = [];
+		return { entries: cleanEntries(raw, blank), warnings, blank };
 	};
 	if (source === 'inputFields') return read();
 	return parameters.once(readMetadata, source === 'json' ? JSON_FIELD.path : ROWS.path, read);

@@ -8,17 +8,6 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const FIX =
 	'Write it as {"name": "value"}, with double quotes, or use an expression that gives an object.';
 
-const digitsOf = (number: string): string =>
-	number
-		.replace(/e.*/i, '')
-		.replace(/\D/g, '')
-		.replace(/^0+/, '')
-		.replace(/(?<!0)0+$/, '');
-
-/** Such as an id of 19 digits, a long decimal, or 1e400. */
-const losesDigits = (number: string): boolean =>
-	digitsOf(String(Number(number))) !== digitsOf(number);
-
 function parse(text: string, label: string): unknown {
 	let reason: string;
 	try {
@@ -34,8 +23,8 @@ function parse(text: string, label: string): unknown {
 	throw new Problem(`${label} is not a JSON object: ${located}`, FIX);
 }
 
-/** A number that would lose digits keeps them, as text. With `asWritten` so does one such as 1.50. */
-export function toMetadataObject(value: unknown, label: string, asWritten: boolean): JsonObject {
+/** A number that JavaScript would write otherwise, such as 1.50 or an ID of 19 digits, is kept as text. */
+export function toMetadataObject(value: unknown, label: string): JsonObject {
 	let object = value;
 	if (typeof value === 'string') {
 		if (value.length > LONGEST_JSON) {
@@ -44,8 +33,7 @@ export function toMetadataObject(value: unknown, label: string, asWritten: boole
 				'Metadata is for short labels. Move long values into Text.',
 			);
 		}
-		const changes = (token: string): boolean =>
-			asWritten ? String(Number(token)) !== token : losesDigits(token);
+		const changes = (token: string): boolean => String(Number(token)) !== token;
 		const text = value.replace(/^\uFEFF/, '').trimEnd();
 		object =
 			isObject(parse(text, label)) &&

@@ -1,6 +1,7 @@
 import { excerpt } from '../../api/errors';
 import { LIMITS } from '../../api/limits';
 import { cutToBytes } from '../../host/cutText';
+import { ORIGIN } from '../../host/origin';
 import { Problem } from '../../host/problem';
 import { checkBytes } from '../../host/values';
 
@@ -21,9 +22,14 @@ const sizeOf = (entries: Entry[]): number =>
 
 function checkMetadata(own: Entry[], added: Entry[]): void {
 	const entries = [...own, ...added];
+	const mark = added.some(([name]) => name === ORIGIN)
+		? `That includes "${ORIGIN}", by which the Semantik Trigger knows its own workflow's messages. `
+		: '';
 	for (const [name] of added) {
 		if (!own.some(([taken]) => taken === name)) continue;
-		const option = name === 'published_at' ? 'Add Publish Time' : 'Split Long Text';
+		const option =
+			{ published_at: 'Add Publish Time', [ORIGIN]: 'a triggered workflow' }[name] ??
+			'Split Long Text';
 		throw new Problem(
 			`${metadataLabel(name)} is also written by ${option}`,
 			`Rename yours. ${OR_FIT}`,
@@ -32,7 +38,7 @@ function checkMetadata(own: Entry[], added: Entry[]): void {
 	if (entries.length > keys) {
 		throw new Problem(
 			`Metadata has ${entries.length} names; Semantik allows ${keys}`,
-			`Remove some. ${OR_FIT}`,
+			`${mark}Remove some. ${OR_FIT}`,
 		);
 	}
 	const names = new Set<string>();
@@ -54,7 +60,7 @@ function checkMetadata(own: Entry[], added: Entry[]): void {
 	if (total > totalBytes) {
 		throw new Problem(
 			`Metadata is ${total} bytes in all; Semantik allows ${totalBytes}`,
-			`Shorten or remove some values. ${OR_FIT}`,
+			`${mark}Shorten or remove some values. ${OR_FIT}`,
 		);
 	}
 }

@@ -1,6 +1,7 @@
 import type { IDataObject } from 'n8n-workflow';
 import type { PublishRequest, SearchRequest } from '../../api/client';
 import { sleep } from '../../api/clock';
+import { secondsOf } from '../../api/fullSearch';
 import { LIMITS } from '../../api/limits';
 import { backoffMs, REQUEST_RETRY } from '../../api/retry';
 import { overLast, writeQuery } from '../../api/semql';
@@ -26,6 +27,8 @@ export function queryFor({ namespace, items: [{ text = '', vector }] }: PublishR
 	const anchor = vector ?? cutAtBreak(text.trim(), LIMITS.query.textBytes - namespace.length);
 	return writeQuery({ any: [{ kind: 'distance', anchor }], all: [], none: [] });
 }
+
+const unknown = (reason: string): IDataObject => ({ searchable: null, searchable_reason: reason });
 
 interface Search {
 	at: number;
@@ -73,14 +76,9 @@ export class Searchable {
 
 	/** The fields for a part's output, if it is expected. The answer is never an error. */
 	async wait(item: number, part: number): Promise<IDataObject | undefined> {
-		const answer = await this.waits
+		return await this.waits
 			.get(`${item} ${part}`)?.()
-			.catch((error: unknown) => this.unknown(errorText(error, 'action')));
-		if (answer && !answer.searchable)
-			this.run.warn(
-				'Some messages are stored but not known to be searchable: see "searchable_reason".',
-			);
-		return answer;
+			.catch((error: unknown) => unknown(errorText(error, 'action')));
 	}
 
 	private async find(
@@ -103,7 +101,7 @@ export class Searchable {
 				continue;
 			}
 			if (full) {
-				return this.unknown(
+				return unknown(
 					`It cannot be known: over ${LIMITS.results} messages are as near to it, and a search gives no more`,
 				);
 			}
@@ -121,19 +119,11 @@ export class Searchable {
 		const { item, request, limit } = copies;
 		copies.searches++;
 		const current = (): SearchRequest => {
-			const seconds = Math.ceil((clock.now() - copies.from + WINDOW_MARGIN_MS) / 1000);
+			const seconds = secondsOf(clock.now() - copies.from + WINDOW_MARGIN_MS);
 			return { ...request, query: overLast(request.query, seconds), limit };
 		};
 		const { results, truncated } = await send(item, request, (client) => client.search(current));
 		for (const { message_id } of results) this.found.add(message_id);
 		return truncated || results.length >= limit;
-	}
-
-	/** Version 1 has only true and false. */
-	private unknown(reason: string): IDataObject {
-		return {
-			searchable: this.run.parameters.version < 1.1 ? false : null,
-			searchable_reason: reason,
-		};
 	}
 }

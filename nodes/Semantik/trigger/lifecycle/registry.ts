@@ -3,42 +3,40 @@ import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 import type { Clock } from '../../api/clock';
 import { processWide } from '../../api/processWide';
 import { n8nStopping } from '../../host/n8nProcess';
-import { forgetOwnMessages } from '../../host/ownMessages';
 import { Parameters } from '../../host/parameters';
-import { triggerHost } from '../host';
-import { inWords } from '../reports/advice';
+import { checkEngine, triggerHost } from '../../host/triggerHost';
+import { checkWires } from '../../roles/wires';
+import { triggerAsToday } from '../../saved/nodes';
+import { REPORT_KEY } from '../carried';
+import { Outputs } from '../outputs';
+import { carry, inWords } from '../reports/advice';
 import { couldNotStart } from '../reports/words';
-import { readSettings } from '../settings';
-import { sweepJournals } from '../state/journal';
-import { isOfWorkflow, readMarker } from '../state/marker';
-import { Activation } from './activation';
+import { readSettings, type Settings } from '../settings';
+import { isOfWorkflow, readMarker } from '../store/marker';
+import { createSession } from './session';
 import { Trigger } from './trigger';
 
 /** The state of a trigger that is not published stays in memory this long, and then in its journal. */
-const KEPT_MS = 3_600_000;
-/** Long enough after n8n's start for every published trigger to have claimed its journal. */
-const SWEEP_EVERY_MS = 3_600_000;
+const KEPT_MS = 7_200_000;
 
 /** Every trigger of this process, by the name of its state. */
 const triggers = (): Map<string, Trigger> =>
 	processWide('triggers', () => {
-		setInterval(() => void sweep(), SWEEP_EVERY_MS).unref();
-		return new Map<string, Trigger>();
+		const all = new Map<string, Trigger>();
+		const forget = (): void =>
+			all.forEach((trigger, owner) => trigger.idleFor(KEPT_MS) && all.delete(owner));
+		setInterval(forget, KEPT_MS).unref();
+		return all;
 	});
 
-/** Forgets triggers that are gone. */
-export async function sweep(): Promise<void> {
-	for (const [owner, trigger] of triggers()) {
-		if (!trigger.idleFor(KEPT_MS)) continue;
-		triggers().delete(owner);
-		forgetOwnMessages(owner);
-	}
-	await sweepJournals(new Set([...triggers().values()].map(({ state }) => state?.journal?.file)));
+/** The owner of a state, though no node may have started it yet. */
+export function triggerOf(owner: string): Trigger {
+	if (!triggers().has(owner)) triggers().set(owner, new Trigger(owner));
+	return triggers().get(owner)!;
 }
 
-/** The trigger with this state, or else the one that this node last started. */
-export const findTrigger = (workflowId: string, nodeId: string, owner = ''): Trigger | undefined =>
-	(isOfWorkflow(owner, workflowId) ? triggers().get(owner) : undefined) ??
+/** The trigger that this node last started. */
+export const findTrigger = (workflowId: string, nodeId: string): Trigger | undefined =>
 	[...triggers().values()].find(
 		(each) => each.nodeId === nodeId && isOfWorkflow(each.owner, workflowId),
 	);
@@ -46,12 +44,8 @@ export const findTrigger = (workflowId: string, nodeId: string, owner = ''): Tri
 /** A node with a new ID takes the state that its marker names, unless another node is using that. */
 function claim(workflowId: string, nodeId: string, marked?: string): Trigger {
 	const own = `${workflowId}:${nodeId}`;
-	const known = findTrigger(workflowId, nodeId);
-	if (known) return known;
-	const owner =
-		[marked, own].find((each) => each && !triggers().get(each)?.inUse) ?? `${own}:${randomUUID()}`;
-	if (!triggers().has(owner)) triggers().set(owner, new Trigger(owner));
-	return triggers().get(owner)!;
+	const free = [marked, own].find((each) => each && !triggers().get(each)?.inUse);
+	return findTrigger(workflowId, nodeId) ?? triggerOf(free ?? `${own}:${randomUUID()}`);
 }
 
 /** Starts the trigger of a published workflow. */
@@ -65,25 +59,37 @@ export async function activate(
 	const staticData = context.getWorkflowStaticData('node');
 	const marker = readMarker(staticData, place);
 	// n8n evaluates expressions only during this call, and the form may be read after it.
-	const parameters = Parameters.evaluatedNow(node, (path) => context.getNodeParameter(path));
+	const parameters = Parameters.evaluatedNow(
+		...triggerAsToday(node, (path) => context.getNodeParameter(path)),
+	);
 	const trigger = claim(place.workflowId, nodeId, marker?.owner);
-	const host = triggerHost(context, trigger.owner, clock);
+	const host = triggerHost(context, trigger.owner);
 	const byN8n = ['init', 'leadershipChange'].includes(context.getActivationMode());
+
+	async function checkForm(): Promise<Settings> {
+		checkEngine(context);
+		const settings = readSettings(context, parameters);
+		if (settings.roles) await checkWires(context, new Outputs(node.parameters).all);
+		return settings;
+	}
+	let checked: Promise<Settings> | undefined;
+
 	n8nStopping();
 	const starting = trigger.start({
 		host,
 		clock,
-		node: { id: nodeId, name: node.name, version: node.typeVersion },
+		node: { id: nodeId, name: node.name },
 		instance: place.instance,
 		staticData,
 		marker: marker?.owner === trigger.owner ? marker : undefined,
 		byN8n,
-		activate: (lent) => new Activation(lent, readSettings(context, parameters)),
+		createSession: async (lent) => createSession(lent, await (checked ??= checkForm())),
 	});
 	const closeFunction = await starting.catch((error: unknown) => {
 		if (!byN8n) throw error;
 		// Its state could not be read, so it has no outbox.
-		host.reportAtOnce(inWords(couldNotStart(error), trigger.situation));
+		const problem = inWords(couldNotStart(error), { name: node.name, status: 'closed' });
+		host.reportAtOnce(problem, { [REPORT_KEY]: carry(problem) });
 		return async () => {};
 	});
 	return { closeFunction };

@@ -1,44 +1,49 @@
 import type { IDataObject } from 'n8n-workflow';
 import { childController } from '../../api/abort';
 import { sleep, within, type Clock } from '../../api/clock';
-import { inQueueMode, n8nStopping } from '../../host/n8nProcess';
-import type { Host } from '../host';
+import { limitsExecutions, n8nStopping } from '../../host/n8nProcess';
+import { errorText } from '../../host/problem';
+import type { Host } from '../../host/triggerHost';
+import { recoveryAsToday } from '../../saved/triggerState';
+import type { Message, RetryAnswer } from '../carried';
 import type { Situation } from '../reports/advice';
 import { Outbox } from '../reports/outbox';
 import { Reporter } from '../reports/reporter';
 import * as words from '../reports/words';
-import { FORMAT } from '../state/entries';
-import { writeMarker, type Marker } from '../state/marker';
-import { restore } from '../state/restore';
-import type { TriggerState } from '../state/triggerState';
-import { isFinal } from '../subscription';
-import type { Activation, Lent } from './activation';
-import { leaveCheckpoint, needsCheckpoint, reportWaiting } from './checkpoint';
-import { giveUpWaiting, unlisted } from './join';
+import { FORMAT } from '../store/entries';
+import { writeMarker, type Marker } from '../store/marker';
+import { restore } from '../store/restore';
+import type { TriggerState } from '../store/state';
+import { isFinal } from '../stream/subscription';
+import { leaveCheckpoint, needsCheckpoint, reportWaiting, saveMarker } from './checkpoint';
+import { reportDebts } from './handover';
+import { isPaused, pauseAfterMs } from './plan';
+import type { Lent, Session } from './session';
 
 /** n8n starts its workflows in turn, so it is held up no longer than this by a service that is down. */
 const UNATTENDED_WAIT_MS = 3000;
 /** At a close, for n8n to take the last reports. Those that it does not are kept. */
 const REPORTS_MS = 2000;
-/** A close is a deliberate pause if the process lives on this long with no new start. */
-const PAUSE_MS = 60_000;
-/** The same if the trigger had no stream when it was closed: then the user is mending it. */
-const PAUSE_AFTER_FAULT_MS = 3_600_000;
 /** Executions wait this long, at most, for n8n's database to learn that the journal has failed. */
 const FAULT_NOTED_MS = 5000;
+/**
+ * n8n repeats a start that fails four times in 15 s, and after 85 s in all shows only that its deadline
+ * has passed. So the repeats of a start that was slow to fail get the same error at once.
+ */
+const SLOW_REFUSAL = { tookMs: 10_000, repeatedForMs: 20_000 };
 
 /** One call of the node's `trigger()`. */
 export interface Start {
 	host: Host;
 	clock: Clock;
-	node: { id: string; name: string; version: number };
+	node: { id: string; name: string };
 	instance: string;
 	staticData: IDataObject;
 	marker?: Marker;
 	/** n8n says that it is starting, or that this main has become the leader. */
 	byN8n: boolean;
-	/** Throws for a mistake in the form. It comes from the caller, whose modules may be newer than this one. */
-	activate(lent: Lent): Activation;
+	/** Rejects for a mistake in the form. It comes from the caller, whose modules may be newer than this one. */
+	createSession(lent: Lent): Promise<Session>;
 }
 
 /** What the owner has once it has read the state. */
@@ -52,11 +57,12 @@ interface Loaded {
 export class Trigger {
 	/** The node that last started it. */
 	nodeId = '';
-	activation?: Activation;
 	private loaded?: Loaded;
 	private last?: Start;
 	/** `starting` keeps reports back, so that they say how the start went. */
 	private phase: 'starting' | 'open' | 'closed' = 'closed';
+	/** Absent while it is closed, and if its form was refused. */
+	private session?: Session;
 	private turns: Promise<unknown> = Promise.resolve();
 	/** Starts that n8n has asked for and not closed. */
 	private readonly wanted = new Set<Start>();
@@ -65,7 +71,9 @@ export class Trigger {
 	/** The user has been told that there is no journal. */
 	private warned = false;
 	private notingFault?: Promise<unknown>;
-	private lastRefusal?: string;
+	private lastRefusal?: { error: Error; repeatUntil: number };
+	/** n8n takes up its own queue before it starts the triggers. */
+	private begunEarly: string[] = [];
 
 	constructor(readonly owner: string) {}
 
@@ -78,24 +86,13 @@ export class Trigger {
 	}
 
 	get situation(): Situation {
-		const { name, version } = this.last!.node;
-		const { activation } = this;
-		const status = activation?.subscription.status ?? 'closed';
-		return {
-			name,
-			version,
-			status,
-			queueMode: inQueueMode(),
-			inGroup: !!activation?.settings.group,
-		};
+		const status = this.session?.status() ?? 'closed';
+		return { name: this.last!.node.name, status, searchMisses: this.state?.searchMisses };
 	}
 
 	/** Whether it has been closed for `ms`, so that its journal alone may stand for it. */
 	idleFor(ms: number): boolean {
-		return (
-			!this.inUse &&
-			(!this.last || this.last.clock.now() - this.closedAt > PAUSE_AFTER_FAULT_MS + ms)
-		);
+		return !this.inUse && (!this.last || this.last.clock.now() - this.closedAt > ms);
 	}
 
 	/** Resolves with the call that closes it. */
@@ -112,6 +109,25 @@ export class Trigger {
 		};
 	}
 
+	/** Takes what a first step has to tell. A Retry gets no answer unless the trigger is published. */
+	async receive(message: Message): Promise<RetryAnswer | undefined> {
+		if ('begun' in message) {
+			if (this.state) this.state.matches.begun(message.begun);
+			else this.begunEarly.push(...message.begun);
+			return undefined;
+		}
+		await this.turns;
+		const { session, state } = this;
+		if (!session || !state) return undefined;
+		const recoveries = message.retry
+			? [recoveryAsToday(message.retry, state.head.firstSource)]
+			: state.withoutData;
+		return await session.retry(recoveries).catch((error: unknown) => ({
+			note: '',
+			failure: errorText(error, 'trigger', 'Then press Retry again.'),
+		}));
+	}
+
 	private async inTurn(work: () => Promise<void>): Promise<void> {
 		const turn = this.turns.then(work);
 		this.turns = turn.catch(() => {});
@@ -119,6 +135,9 @@ export class Trigger {
 	}
 
 	private async begin(start: Start): Promise<void> {
+		const { clock } = start;
+		const beganAt = clock.now();
+		if (beganAt < (this.lastRefusal?.repeatUntil ?? 0)) throw this.lastRefusal!.error;
 		// If n8n lost track of an earlier start of this node, it must not go on beside this one.
 		await this.close();
 		if (this.last) this.wanted.delete(this.last);
@@ -129,53 +148,60 @@ export class Trigger {
 		const restarted = !this.state || this.state.head.start < (start.marker?.start ?? 0);
 		const hadListened = restarted && (await this.load(start));
 		const { state, reporter, outbox } = this.loaded!;
-		const meantToListen = hadListened || state.head.life === 'closed';
+		const { head, gaps, time } = state;
+		const meantToListen =
+			hadListened || (head.life !== 'new' && !isPaused(head, gaps.current, time.now()));
 		// Thrown now, an error would be shown to nobody, and n8n would never try again.
 		const unattended = start.byN8n || (restarted && meantToListen);
-		const refusal = await this.listen(start, unattended, meantToListen).catch(
-			(error: Error) => error,
-		);
-		if (refusal) {
-			await this.activation?.close();
-			this.activation = undefined;
-			if (meantToListen || unattended) this.reportRefusal(refusal);
+		const error = await this.listen(unattended, meantToListen).catch((thrown: Error) => thrown);
+		if (error) {
+			await this.session?.close();
+			this.session = undefined;
+			if (meantToListen || unattended) this.reportRefusal(error);
 		}
-		this.lastRefusal = refusal?.message;
-		reporter.list(unlisted(state, 'cut'), words.cutShort);
-		reporter.list(unlisted(state, 'notRun'), words.givenUpEarlier);
+		const wasSlow = clock.now() - beganAt >= SLOW_REFUSAL.tookMs;
+		this.lastRefusal = error
+			? { error, repeatUntil: wasSlow ? clock.now() + SLOW_REFUSAL.repeatedForMs : 0 }
+			: undefined;
+		reportDebts(reporter);
 		this.phase = 'open';
-		if (refusal && !unattended) {
+		if (error && !unattended) {
 			await this.close();
-			throw refusal;
+			throw error;
 		}
 		writeMarker(start.staticData, this.marker());
 		void outbox.send();
 	}
 
 	/** Rejects unless the trigger listens, or goes on trying by itself. */
-	private async listen(
-		{ host, clock, activate }: Start,
-		unattended: boolean,
-		meantToListen: boolean,
-	): Promise<void> {
+	private async listen(unattended: boolean, meantToListen: boolean): Promise<void> {
 		const { state, reporter } = this.loaded!;
-		this.activation = activate({ state, reporter, host, clock, hold: () => this.notingFault });
-		const { subscription } = this.activation;
-		const opening = subscription.open().catch((error: unknown) => {
+		const { host, clock, createSession } = this.last!;
+		const session: Session = (this.session = await createSession({
+			...{ state, reporter, host, clock },
+			hold: () => this.notingFault,
+			restart: () => void this.inTurn(async () => await this.restart(session)).catch(() => {}),
+			receive: async (message) => await this.receive(message),
+		}));
+		const opening = session.open().catch((error: unknown) => {
 			if (!unattended && (!meantToListen || isFinal(error))) throw error;
-			subscription.keepTrying(error);
+			session.keepTrying(error);
 		});
 		await (unattended ? within(clock, UNATTENDED_WAIT_MS, opening) : opening);
 	}
 
+	/** For a credential that names another source. It is an edit of which n8n knows nothing. */
+	private async restart(session: Session): Promise<void> {
+		if (this.session !== session) return;
+		await session.close();
+		this.state!.save({ life: 'closed', closedAt: this.state!.time.now() });
+		await this.listen(true, true);
+	}
+
 	/** Reads what the process before this one left. Returns whether that listened and left no record. */
 	private async load({ staticData, marker, clock }: Start): Promise<boolean> {
-		const { state, journalLost, unknownSince } = await restore(
-			this.owner,
-			staticData,
-			marker,
-			clock,
-		).catch((error: unknown) => {
+		const restoring = restore(this.owner, staticData, marker, clock);
+		const { state, journalLost, unknownSince } = await restoring.catch((error: unknown) => {
 			this.phase = 'closed';
 			throw error;
 		});
@@ -186,6 +212,13 @@ export class Trigger {
 				: { host: this.last!.host, situation: this.situation },
 		);
 		this.loaded = { state, reporter, outbox };
+		state.matches.begun(this.begunEarly.splice(0));
+		// An execution that had not begun may still be in n8n's own queue. It gets Stall Time to show up.
+		const cut = [...state.matches.at('running')].filter(
+			({ begun }) => begun || !limitsExecutions(),
+		);
+		reporter.owe(cut, 'cut');
+
 		const { fault } = state.journal!;
 		const lacksJournal = journalLost || !!fault;
 		const isNews = lacksJournal && !marker?.warned;
@@ -204,72 +237,71 @@ export class Trigger {
 	/** If the file cannot be removed either, only a newer marker keeps the next start from trusting it. */
 	private async noteFault(): Promise<void> {
 		const { state, reporter } = this.loaded!;
+		const { host, clock } = this.last!;
+		state.save();
 		if (!this.warned) reporter.send(words.noJournal(state.journal!.fault));
 		this.warned = true;
-		if (this.phase === 'open') await this.last!.host.saveMarker(this.marker(), FAULT_NOTED_MS);
+		if (this.phase === 'open') await saveMarker(host, clock, this.marker(), FAULT_NOTED_MS);
 	}
 
 	/** n8n tries a start that fails five times, and one report stands for them all. */
 	private reportRefusal(error: Error): void {
 		const { state, reporter } = this.loaded!;
-		state.coverage.closedBy('fault');
-		state.save();
-		if (error.message !== this.lastRefusal) reporter.send(words.couldNotStart(error, state.lastId));
+		state.gaps.closedBy('refused');
+		if (error.message !== this.lastRefusal?.error.message)
+			reporter.send(words.couldNotStart(error, state.lastId));
 	}
 
 	private marker(): Marker {
 		const { head, time } = this.state!;
-		const { start, revision } = head;
-		const lookedBack = this.activation?.lookBackId ?? head.lookedBack;
-		const { owner, warned } = this;
 		return {
 			format: FORMAT,
-			owner,
+			owner: this.owner,
 			instance: this.last!.instance,
-			start,
-			revision,
+			start: head.start,
+			revision: head.revision,
 			at: time.now(),
-			lookedBack,
-			warned,
+			lookedBack: this.session ? this.session.lookBackId() : head.lookedBack,
+			warned: this.warned,
 		};
 	}
 
 	/** Only writes down what is so. What it was, the next start decides. */
 	private async close(): Promise<void> {
 		if (this.phase !== 'open') return;
-		const { state, reporter, outbox } = this.loaded!;
+		const { state, outbox } = this.loaded!;
 		const { host, clock } = this.last!;
-		await this.activation?.close();
-		reporter.flush();
-		state.coverage.closed();
-		state.change(state.head.life === 'open' ? { life: 'closed' } : {});
-		if (this.activation) host.log(`closed, with ${state.waiting.size} waiting`);
-		// The last reports are about the trigger as it was, group and all.
+		const isStop = n8nStopping().aborted;
+		await this.session?.close();
+		state.save(
+			state.head.life === 'open'
+				? { life: isStop ? 'shutDown' : 'closed', closedAt: state.time.now() }
+				: {},
+		);
+		if (this.session) host.log(`closed, with ${state.matches.waitingCount} waiting`);
+		// The last reports say how the trigger stood.
 		const sending = outbox.send();
-		this.activation = undefined;
-		this.phase = 'closed';
-		this.closedAt = clock.now();
+		[this.session, this.phase, this.closedAt] = [undefined, 'closed', clock.now()];
 		await within(clock, REPORTS_MS, sending);
-		if (!n8nStopping().aborted) return void this.awaitPause();
+		if (!isStop) return void this.reportIfUnpublished();
 		if (!needsCheckpoint(state, this.warned)) return;
 		if (!(await leaveCheckpoint(state, host, clock, () => this.marker())))
 			reportWaiting(state, host, this.situation);
 	}
 
-	private async awaitPause(): Promise<void> {
+	/** After an unpublish, no later start may come to run or report what is waiting. */
+	private async reportIfUnpublished(): Promise<void> {
 		const { state, reporter } = this.loaded!;
 		const { host, clock } = this.last!;
 		if (state.head.life !== 'closed') return;
 		const { signal } = (this.pause = childController());
 		const waiting = childController(n8nStopping());
 		signal.addEventListener('abort', () => waiting.abort());
-		const wasListening = state.coverage.current?.cause === 'closed';
-		await sleep(clock, wasListening ? PAUSE_MS : PAUSE_AFTER_FAULT_MS, waiting.signal);
+		await sleep(clock, pauseAfterMs(state.gaps.current), waiting.signal);
 		waiting.abort();
 		if (signal.aborted) return;
-		// If this was an unpublish, no later start will come to run or report what is waiting.
 		if (n8nStopping().aborted) return reportWaiting(state, host, this.situation);
-		state.change({ life: 'paused' });
-		giveUpWaiting({ state, reporter });
+		reporter.giveUp('leftInQueue', state.matches.waiting, 'notRun', words.leftInQueue);
+		reporter.flush();
 	}
 }

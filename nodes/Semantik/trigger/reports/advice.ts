@@ -1,6 +1,8 @@
 import { Problem } from '../../host/problem';
-import type { Report } from '../state/entries';
-import { sentences, time } from './words';
+import { number, sentences } from '../../host/words';
+import type { CarriedReport } from '../carried';
+import type { Recovery, Report } from '../store/entries';
+import { CATCH_UP_SEARCHES, SEARCH_MISSES, time } from './words';
 
 /** `closed`: n8n has closed it, for an edit, an unpublish or its own stop, or it refused to start. */
 export type Status = 'listening' | 'connecting' | 'stopped' | 'closed';
@@ -9,10 +11,8 @@ export type Status = 'listening' | 'connecting' | 'stopped' | 'closed';
 export interface Situation {
 	name: string;
 	status: Status;
-	version: number;
-	/** A Retry would run on a worker, which cannot reach the trigger. */
-	queueMode: boolean;
-	inGroup: boolean;
+	/** Live matches have shown that a search does not find every message. */
+	searchMisses?: boolean;
 }
 
 const LOSS: Record<Report['loss'], string> = {
@@ -21,7 +21,6 @@ const LOSS: Record<Report['loss'], string> = {
 	maybe: 'Messages may be lost',
 	notRun: 'Matches did not run',
 	cut: 'Matches may not have run to the end',
-	noText: 'Matches ran without their text',
 };
 
 export const STATUS: Record<Status, string> = {
@@ -34,65 +33,74 @@ export const STATUS: Record<Status, string> = {
 /** Search goes by this machine's clock, and a report by Semantik's. */
 const SEARCH_EARLIER_MS = 2000;
 
-// n8n 2 restarts a trigger on Publish only if the trigger node itself was changed.
 const PUBLISH_AGAIN = 'To listen again, unpublish the workflow and publish it again.';
+// n8n 2 restarts a trigger on Publish only if the trigger node itself was changed.
+const OTHER_STEP = 'Publishing an edit of another step does not start it.';
+const IN_GROUP =
+	'A member of a Group cannot search that time. Its messages may have gone to another member, or to nobody.';
 
-export const canRetry = ({
-	version,
-	queueMode,
-}: Pick<Situation, 'version' | 'queueMode'>): boolean => version >= 1.1 && !queueMode;
+/** For messages that the trigger cannot run. */
+export const searchByHand = (from: number): string =>
+	`To get the messages, use the Search action with Return All, Time Window set to ${time(from - SEARCH_EARLIER_MS)}, and the same query or narrower ones. It also gives those that did run.`;
 
-/** A search does not know which member of a group a message went to, so a member has no time searched. */
-export const forSituation = (report: Report, { inGroup }: Situation): Report =>
-	inGroup && !report.ungrouped ? { ...report, span: undefined } : report;
+/** What the Retry of a report is to do. It searches no time that it could not recover. */
+export function recoveryOf({ listen, span, debt, source, beyondRetry }: Report): Recovery {
+	if (beyondRetry) return { listen };
+	return source?.group ? { listen, debt } : { listen, debt, span, source };
+}
 
-function whatToDo({ loss, listen, span, ids, idsFrom }: Report, situation: Situation): string {
-	const { status, version, inGroup } = situation;
-	const listens = listen && (status === 'stopped' || status === 'closed');
-	if (!span && !ids && (!listens || status === 'closed')) return listens ? PUBLISH_AGAIN : '';
-	const again = loss === 'cut' || loss === 'noText';
-
-	if (canRetry(situation)) {
-		const effects = [
-			listens && status === 'stopped' && 'listens again',
-			span && 'runs what it missed',
-			ids &&
-				(again ? 'runs the matches below again, from the first step' : 'runs the matches below'),
-		];
-		const press = status === 'closed' ? 'Publish the workflow, and then press' : 'Press';
-		return `${press} Retry on this execution, in the Executions list. The trigger then ${effects.filter(Boolean).join(' and ')}.`;
-	}
-	if (!span && !ids) return PUBLISH_AGAIN;
-	if (listens && loss === 'notYet') return PUBLISH_AGAIN;
-	const from = Math.min(span?.from ?? Infinity, idsFrom ?? Infinity);
-	if (version >= 1.1 && !inGroup) {
-		const effect = `${listens ? 'listens again, and ' : ''}runs what it has not run${again && ids ? ', and the matches below again' : ''}`;
-		return `Set the trigger's option Look Back to ${time(from)} and publish the workflow. The trigger then ${effect}.`;
-	}
+function whatToDo(report: Report, { status }: Situation): string {
+	const { listen, span, debt } = recoveryOf(report);
+	const byHand = (report.span && !span) || (report.debt && !debt);
+	const hasStopped = listen && status === 'stopped';
+	const effects = [
+		hasStopped && 'listens again',
+		span && 'runs what it missed',
+		debt &&
+			(report.loss === 'cut'
+				? 'runs the matches below again, from the first step'
+				: 'runs the matches below'),
+	].filter(Boolean);
+	const press = status === 'closed' ? 'Publish the workflow, and then press' : 'Press';
 	return sentences(
-		listens && PUBLISH_AGAIN,
-		`To get the messages, use the Search action with the same query and Time Window set to ${time(from - SEARCH_EARLIER_MS)}. It also gives those that did run.`,
+		byHand && searchByHand((report.span ?? report.debt)!.from),
+		hasStopped && OTHER_STEP,
+		effects.length > 0
+			? `${press} Retry on this execution, in the Executions list. The trigger then ${effects.join(' and ')}.`
+			: listen && status === 'closed' && PUBLISH_AGAIN,
 	);
 }
 
-function aboutGap({ loss, span, ungrouped }: Report, { inGroup, status }: Situation): string {
-	if (span && inGroup && !ungrouped)
-		return 'Without a stream, its messages go to other members of its group, or to nobody if none matches.';
-	if (loss === 'notYet')
-		return `${status === 'listening' ? '' : 'Once the trigger listens, '}Catch Up searches that time, and reports it if it cannot.`;
-	return span ? `The time begins at ${time(span.from)}.` : '';
+function aboutGap({ loss, span, source }: Report, { status, searchMisses }: Situation): string {
+	if (span && source?.group) return IN_GROUP;
+	const searchedBy = `${status === 'listening' ? '' : 'Once the trigger listens, '}${CATCH_UP_SEARCHES}`;
+	const about = loss === 'notYet' ? searchedBy : span && `The time begins at ${time(span.from)}.`;
+	return sentences(about, !!about && searchMisses && SEARCH_MISSES);
 }
 
 /** The error of a report's execution. It is worded when it is sent, so it never contradicts a later one. */
 export function inWords(report: Report, situation: Situation): Problem {
-	const { loss, what, details, ids } = report;
+	const { loss, what, details, debt } = report;
+	const isPart = debt && debt.count > debt.ids.length;
 	return new Problem(
 		`${LOSS[loss]}, and the trigger "${situation.name}" ${STATUS[situation.status]}. ${what}`,
 		sentences(
 			details,
 			aboutGap(report, situation),
-			whatToDo(forSituation(report, situation), situation),
-			ids && `Message IDs: ${ids.join(', ')}`,
+			whatToDo(report, situation),
+			isPart && `The first ${debt.ids.length} of ${number(debt.count)} are listed.`,
+			debt && `Message IDs: ${debt.ids.join(', ')}`,
 		),
 	);
 }
+
+export const carry = (
+	{ message, description }: Problem,
+	owner?: string,
+	recovery?: Recovery,
+): CarriedReport => ({
+	cause: message,
+	fix: description,
+	owner,
+	recovery,
+});

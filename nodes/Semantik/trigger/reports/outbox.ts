@@ -1,9 +1,10 @@
 import { childController } from '../../api/abort';
 import { sleep, within, type Clock } from '../../api/clock';
 import { backoffMs, type Backoff } from '../../api/retry';
-import type { Host } from '../host';
-import type { TriggerState } from '../state/triggerState';
-import { forSituation, inWords, type Situation } from './advice';
+import type { Host } from '../../host/triggerHost';
+import { REPORT_KEY } from '../carried';
+import type { TriggerState } from '../store/state';
+import { carry, inWords, recoveryOf, type Situation } from './advice';
 
 const AGAIN: Backoff = { firstMs: 1000, longestMs: 15_000, longestHintMs: 0 };
 /** n8n may never say what became of a report. After this long it is sent again: twice is better than never. */
@@ -24,21 +25,21 @@ export class Outbox {
 	/** Tries at once, and resolves when no report is left or none may go. */
 	async send(): Promise<void> {
 		this.waiting.abort();
-		while (this.state.outbox.size > 0 && this.current())
+		while (this.state.unsent.size > 0 && this.current())
 			await (this.sending ??= this.sendFirst().finally(() => (this.sending = undefined)));
 	}
 
 	private async sendFirst(): Promise<void> {
 		const { state, clock } = this;
-		const [[id, report]] = state.outbox;
+		const [[id, report]] = state.unsent;
 		for (let failures = 0; ; failures++) {
 			const current = this.current();
 			if (!current) return;
 			const { host, situation } = current;
-			const { listen, span, ids } = forSituation(report, situation);
-			const storing = host.report(inWords(report, situation), { listen, span, ids });
+			const [problem, recovery] = [inWords(report, situation), recoveryOf(report)];
+			const storing = host.report(problem, { [REPORT_KEY]: carry(problem, state.owner, recovery) });
 			const stored = await within(clock, UNANSWERED_MS, storing);
-			if (stored) return state.reportStored(id, stored === 'withData');
+			if (stored) return state.reportStored(id, stored === 'withData' ? undefined : recovery);
 			this.waiting = childController();
 			await sleep(clock, backoffMs(AGAIN, failures + 1), this.waiting.signal);
 		}

@@ -1,28 +1,35 @@
+import { randomUUID } from 'node:crypto';
 import type { CancelTimer, Clock } from '../../api/clock';
-import type { Gap } from '../state/coverage';
-import type { Debt, Pending, Report } from '../state/entries';
-import type { TriggerState } from '../state/triggerState';
-import type { Tally } from './words';
+import { idsOf, type Match } from '../queue/table';
+import type { Gap, Recovery, Report } from '../store/entries';
+import type { TriggerState } from '../store/state';
 
 const FIRST_QUIET_MS = 60_000;
 const LONGEST_QUIET_MS = 3_600_000;
-/** A report goes out as soon as it has this many ids, so that none is left unlisted. */
-export const IDS_A_REPORT = 2000;
+/** A report lists this many IDs, so that a chat can take it. Its Retry finds all of them. */
+const IDS_LISTED = 50;
 
-type Write = (tally: Tally) => Report;
-type Held = Tally & { write: Write };
+/** The matches that one report stands for. */
+export type Owed = NonNullable<Recovery['debt']>;
 
-/** What an event is about. The state keeps its matches and gaps until they are in a report. */
-export interface Event {
-	matches?: Pending[];
-	why?: Debt;
-	gaps?: Gap[];
-	amount?: number;
+/** Events of one kind since the last report of that kind. */
+export interface Tally {
+	events: number;
+	amount: number;
+	/** The gaps that Catch Up will not search, so that the report must name them. */
+	gaps: Gap[];
+}
+
+interface Held extends Tally {
+	/** Nothing if there is no more to report. */
+	write(tally: Tally): Report | undefined;
+	/** Of the debt that its matches join. */
+	key: string;
 }
 
 /**
- * Puts reports into the state's outbox at a bounded rate, without losing count. The first event of a kind
- * goes out at once. Those that follow are added up and go out after a minute, then two, and so on up to an hour.
+ * Puts reports into the state at a bounded rate, without losing count. The first event of a kind goes
+ * out at once. Those that follow are added up and go out after a minute, then two, and so on up to an hour.
  */
 export class Reporter {
 	private readonly quiet = new Map<string, CancelTimer>();
@@ -34,41 +41,69 @@ export class Reporter {
 		private readonly onReport: () => void,
 	) {}
 
+	/** The state keeps `gaps` until they are in a report. */
 	add(
 		kind: string,
-		write: Write,
-		{ matches = [], why = 'notRun', gaps = [], amount = 1 }: Event = {},
+		write: (tally: Tally) => Report,
+		{ gaps = [], amount = 1 }: Partial<Tally> = {},
 	): void {
-		const { state } = this;
-		const held = this.held.get(kind) ?? { events: 0, amount: 0, matches: [], gaps: [], write };
-		this.held.set(
-			kind,
-			Object.assign(held, { write, events: held.events + 1, amount: held.amount + amount }),
-		);
-		// Matches that did run are not worth a report for each 2,000.
-		const ran = why === 'noText';
-		if (!ran || held.matches.length < IDS_A_REPORT) {
-			state.owe(matches, why);
-			held.matches.push(...matches);
-		}
+		const held = this.hold(kind);
 		// A gap that was joined to a later one lives on in that.
-		if (gaps.length > 0)
-			held.gaps = [...held.gaps.filter((gap) => state.coverage.gaps.includes(gap)), ...gaps];
-		if (this.quiet.has(kind) && (ran || held.matches.length < IDS_A_REPORT)) return;
-		if (!this.quiet.has(kind)) this.stayQuiet(kind, FIRST_QUIET_MS);
-		this.release(kind);
+		const earlier = held.gaps.filter(
+			(gap) => gaps.length === 0 || this.state.gaps.all.includes(gap),
+		);
+		Object.assign(held, {
+			write,
+			events: held.events + 1,
+			amount: held.amount + amount,
+			gaps: [...earlier, ...gaps],
+		});
+		this.releaseUnlessQuiet(kind);
+	}
+
+	/** Takes `matches` out of the table, and reports them. After a kill, the next start does that. */
+	giveUp(
+		kind: string,
+		matches: Match[],
+		mark: 'notRun' | 'cut',
+		write: (owed: Owed) => Report,
+	): void {
+		for (const [source, some] of bySource(matches)) {
+			const held = this.hold(`${kind} ${source}`);
+			this.state.matches.giveUp(some, mark, held.key);
+			held.write = () => {
+				const [owed] = this.unreported(held.key);
+				return owed && write(owed);
+			};
+			this.releaseUnlessQuiet(`${kind} ${source}`);
+		}
+	}
+
+	/** The same with no report yet. */
+	owe(matches: Match[], mark: 'notRun' | 'cut'): void {
+		for (const some of bySource(matches).values())
+			this.state.matches.giveUp(some, mark, randomUUID());
+	}
+
+	/** The debts that no report has named, or the one with `key`. A match that has run since is in none. */
+	unreported(key?: string): Array<Owed & { mark: string }> {
+		const heldKeys = [...this.held.values()].map((each) => each.key);
+		const debts = this.state.matches.debts((debt) =>
+			key ? debt.key === key : !debt.reported && !heldKeys.includes(debt.key),
+		);
+		return [...debts.values()].map(({ note: { debt, mark }, ids }) => ({
+			key: debt!.key,
+			from: debt!.from,
+			count: ids.length,
+			ids: ids.slice(0, IDS_LISTED),
+			mark: mark!,
+		}));
 	}
 
 	/** For what is not repeated. What is held happened before it, and so goes first. */
-	send(report: Report, givenUp: Gap[] = []): void {
+	send(report: Report, givenUp: readonly Gap[] = []): void {
 		for (const kind of this.held.keys()) this.release(kind);
 		this.post(report, givenUp);
-	}
-
-	/** Lists `matches`, in as many reports as that needs. */
-	list(matches: Pending[], write: (matches: Pending[]) => Report): void {
-		for (let first = 0; first < matches.length; first += IDS_A_REPORT)
-			this.send(write(matches.slice(first, first + IDS_A_REPORT)));
 	}
 
 	/** Sends what is held, and ends every wait. */
@@ -78,18 +113,36 @@ export class Reporter {
 		for (const kind of this.held.keys()) this.release(kind);
 	}
 
-	private post(report: Report, givenUp: Gap[]): void {
-		this.state.addReport(report, givenUp);
+	private hold(kind: string): Held {
+		if (!this.held.has(kind))
+			this.held.set(kind, {
+				events: 0,
+				amount: 0,
+				gaps: [],
+				key: randomUUID(),
+				write: () => undefined,
+			});
+		return this.held.get(kind)!;
+	}
+
+	/** The report is written before the end of the gaps that it gives up. */
+	private post(report: Report, givenUp: readonly Gap[]): void {
+		this.state.addReport({ ...report, source: this.state.source(report.span?.source) });
+		if (givenUp.length > 0) this.state.gaps.giveUp(givenUp);
 		this.onReport();
+	}
+
+	private releaseUnlessQuiet(kind: string): void {
+		if (this.quiet.has(kind)) return;
+		this.stayQuiet(kind, FIRST_QUIET_MS);
+		this.release(kind);
 	}
 
 	private release(kind: string): void {
 		const held = this.held.get(kind)!;
 		this.held.delete(kind);
-		// A match that has run in the meantime is not listed.
-		const matches = held.matches.filter(({ id }) => this.state.owed.has(id));
-		if (matches.length > 0 || held.matches.length === 0)
-			this.post(held.write({ ...held, matches }), held.gaps);
+		const report = held.write(held);
+		if (report) this.post(report, held.gaps);
 	}
 
 	private stayQuiet(kind: string, ms: number): void {
@@ -102,3 +155,18 @@ export class Reporter {
 		this.quiet.set(kind, cancel);
 	}
 }
+
+function bySource(matches: Match[]): Map<string, Match[]> {
+	const groups = new Map<string, Match[]>();
+	for (const match of matches)
+		if (!groups.get(match.heard.source)?.push(match)) groups.set(match.heard.source, [match]);
+	return groups;
+}
+
+/** For matches that stay in the table, and that no Retry can find by a key. */
+export const asOwed = (matches: Match[]): Owed => ({
+	key: '',
+	from: matches.reduce((first, { heard }) => Math.min(first, heard.from), Infinity),
+	count: matches.length,
+	ids: idsOf(matches.slice(0, IDS_LISTED)),
+});

@@ -1,43 +1,26 @@
 import { excerpt } from '../../api/errors';
-import { LIMITS } from '../../api/limits';
+import { SHORTFALLS } from '../../host/advice';
 import { errorText } from '../../host/problem';
-import type { Gap, Span } from '../state/coverage';
-import type { Pending, Report } from '../state/entries';
+import { counted, sentences, type Sentence } from '../../host/words';
+import type { Found, Incomplete } from '../gaps/pass';
+import type { Gap, Report, Span } from '../store/entries';
+import type { Owed, Tally } from './reporter';
 
 // What each report says has happened. advice.ts adds how the trigger stands, and what to do.
-
-/** Events of one kind since the last report of that kind. */
-export interface Tally {
-	events: number;
-	amount: number;
-	matches: Pending[];
-	/** Those that the report gives up. None where Catch Up searches them. */
-	gaps: Gap[];
-}
 
 export interface Disconnect {
 	reason: string;
 	at: number;
-	subscriptionId: string;
+	subscriptionIds: string;
 	/** Without repeats. */
 	matches: number;
 	lastId?: string;
 }
 
-/** A match may come this long after its message was published. */
-const MATCH_DELAY_MS = 2000;
-
-type Sentence = string | false | undefined;
-
-export const sentences = (...all: Sentence[]): string => all.filter(Boolean).join(' ');
-
 /** With its full stop, which a request ID lacks. */
 export const said = (error: unknown): string => errorText(error, 'trigger').replace(/\.?$/, '.');
 
-export const counted = (amount: number): string =>
-	`${amount.toLocaleString('en-US')} ${amount === 1 ? 'match' : 'matches'}`;
-
-export const time = (ms: number): string => new Date(ms).toISOString();
+export const time = (ms: number): string => new Date(Math.max(0, ms)).toISOString();
 
 export function lengthOf(ms: number): string {
 	if (ms < 120_000) return `${Math.max(0, ms / 1000).toFixed(ms < 10_000 ? 1 : 0)} s`;
@@ -45,41 +28,40 @@ export function lengthOf(ms: number): string {
 	return `${Math.round(ms / 3_600_000)} hours`;
 }
 
+const matches = (count: number): string => counted(count, 'match');
+
 // It goes into the message because that is the one part which every error workflow receives.
 const lastSeen = (id?: string): string =>
 	id ? `Last message ID seen: ${id}` : 'No message had been seen';
 
-/** One span from the start of the earliest to the end of the latest. */
-function spanOf(gaps: Span[]): Span | undefined {
+/** One span from the start of the earliest to the end of the latest. They must be of one source. */
+function spanOver(gaps: readonly Span[]): Span | undefined {
 	if (gaps.length === 0) return undefined;
-	const { from, lostAt, exact } = gaps.reduce((first, gap) =>
+	const { source, from, lostAt } = gaps.reduce((first, gap) =>
 		gap.from < first.from ? gap : first,
 	);
 	const to = Math.max(...gaps.map((gap) => gap.to ?? Infinity));
-	return { from, lostAt, exact, to: to < Infinity ? to : undefined };
+	return { source, from, lostAt, to: to < Infinity ? to : undefined };
 }
 
 /** A report about a time without a stream. `givenUp` is empty if Catch Up searches it. */
-const ofGaps = (givenUp: Gap[], what: string, ...details: Sentence[]): Report => ({
+const ofGaps = (givenUp: readonly Gap[], what: string, ...details: Sentence[]): Report => ({
 	loss: givenUp.length > 0 ? 'maybe' : 'notYet',
 	what,
 	details: sentences(...details),
-	span: spanOf(givenUp),
+	span: spanOver(givenUp),
 });
 
 const ofMatches = (
 	loss: Report['loss'],
-	matches: Pending[],
+	debt: Owed,
 	what: string,
 	...details: Sentence[]
 ): Report => ({
 	loss,
 	what,
 	details: sentences(...details),
-	ids: matches.map(({ id }) => id),
-	idsFrom: Math.min(
-		...matches.map(({ from, json }) => from - (json.recovered ? 0 : MATCH_DELAY_MS)),
-	),
+	debt,
 });
 
 const harmless = (what: string, ...details: Sentence[]): Report => ({
@@ -88,21 +70,23 @@ const harmless = (what: string, ...details: Sentence[]): Report => ({
 	details: sentences(...details),
 });
 
+// The stream.
+
 /** The same report, for a trigger that stays closed. Retry has the gap searched even if Catch Up would. */
 export const stopped = (report: Report, gap: Span | undefined): Report => ({
 	...report,
 	listen: true,
-	span: report.span ?? spanOf(gap ? [gap] : []),
+	span: report.span ?? spanOver(gap ? [gap] : []),
 });
 
 export const disconnected = (
-	{ reason, at, matches, subscriptionId, lastId }: Disconnect,
+	facts: Disconnect,
 	{ events, gaps }: Pick<Tally, 'events' | 'gaps'>,
 ): Report =>
 	ofGaps(
 		gaps,
-		`Semantik stream disconnected${events > 1 ? ` ${events} times since the last report` : ''}. ${lastSeen(lastId)}`,
-		`${reason} at ${time(at)}, after ${counted(matches)} on ${subscriptionId}.`,
+		`Semantik stream disconnected${events > 1 ? ` ${events} times since the last report` : ''}. ${lastSeen(facts.lastId)}`,
+		`${facts.reason} at ${time(facts.at)}, after ${matches(facts.matches)} on ${facts.subscriptionIds}.`,
 	);
 
 export const notOpened = (error: unknown, gaps: Gap[], lastId?: string): Report =>
@@ -125,78 +109,132 @@ export const stillDown = (ms: number, error: unknown, gaps: Gap[], lastId?: stri
 		!!error && said(error),
 	);
 
+export const keptOldCredential = (error: unknown): Report =>
+	harmless(
+		'Semantik trigger could not use its credential as it was just saved',
+		said(error),
+		'The trigger goes on with the earlier one for as long as its stream lasts, so do not revoke that key yet. Correct the credential and save it.',
+	);
+
 export const missed = ({ amount, gaps }: Tally, lastId?: string): Report =>
 	ofGaps(
 		gaps,
-		`Semantik dropped ${amount ? counted(amount) : 'some matches'} that n8n was too slow to read. ${lastSeen(lastId)}`,
+		`Semantik dropped ${amount ? matches(amount) : 'some matches'} that n8n was too slow to read. ${lastSeen(lastId)}`,
 		'To keep up, raise Batch Size or Executions at Once.',
 	);
 
 export const unreadable = ({ events, gaps }: Tally, data: string): Report =>
 	ofGaps(
 		gaps,
-		`Semantik sent ${counted(events)} that could not be read`,
+		`Semantik sent ${matches(events)} that could not be read`,
 		`A match must be JSON with a message_id. Show Noetive support the latest, which was: ${excerpt(data, 200)}`,
 	);
+
+// Gaps.
 
 const BECAUSE: Partial<Record<Gap['cause'], string>> = {
 	kill: ' after n8n was killed or crashed',
 	restart: ' while n8n restarted',
 	closed: ' while its workflow was published again',
+	refused: ' while an edit was refused',
+	pause: ' while its workflow was unpublished',
 };
 
+export const CATCH_UP_SEARCHES = 'Catch Up searches that time, and reports it if it cannot.';
+
+const hadNoStream = (gap: Gap, now: number): string =>
+	`Semantik trigger had no stream for ${lengthOf((gap.to ?? now) - gap.lostAt)}${BECAUSE[gap.cause] ?? ''}`;
+
+/** `cut` are the matches whose executions the same stop may have cut. */
 export function interrupted(
 	gap: Gap,
 	now: number,
 	givenUp: Gap[],
-	cut: Pending[],
+	cut?: Owed,
 	lastId?: string,
 ): Report {
-	const what = `Semantik trigger had no stream for ${lengthOf((gap.to ?? now) - gap.lostAt)}${BECAUSE[gap.cause] ?? ''}. ${lastSeen(lastId)}`;
 	const report = ofGaps(
 		givenUp,
-		what,
+		`${hadNoStream(gap, now)}. ${lastSeen(lastId)}`,
 		`It last listened at ${time(gap.lostAt)}.`,
 		givenUp.some(({ unread }) => unread) && 'Reading was paused before that, so more were unread.',
+		cut && givenUp.length === 0 && CATCH_UP_SEARCHES,
+		cut && `The execution of ${matches(cut.count)} may have been cut.`,
 	);
-	if (cut.length === 0) return report;
-	const details = `The execution of ${counted(cut.length)} may have been cut.`;
-	return { ...ofMatches('cut', cut, what, report.details, details), span: report.span };
+	return cut ? { ...report, loss: 'cut', debt: cut } : report;
 }
 
-export const gapGivenUp = (gaps: Gap[]): Report =>
-	ofGaps(
+export const matchedMeanwhile = (gaps: Gap[], lastId?: string): Report => ({
+	...ofGaps(
 		gaps,
-		'Semantik trigger started afresh, and gave up an earlier gap',
-		'Its query, target or Group was changed, or its workflow stayed unpublished.',
-		'To get what was missed before a change, change that back and publish the workflow first.',
-	);
+		`${hadNoStream(gaps.at(-1)!, 0)}, and messages matched in that time. ${lastSeen(lastId)}`,
+		'They do not run by themselves. If you do not want them, there is nothing to do.',
+	),
+	loss: 'notRun',
+});
 
 const searcher = ([{ cause }]: Gap[]): string =>
 	cause === 'lookBack' ? 'Look Back' : cause === 'retry' ? 'Retry' : 'Catch Up';
 
-const INCOMPLETE = {
-	full: `More messages have matched since that time began than one search gives (${LIMITS.results}, or ${LIMITS.resultsWithVectors} with Include Vector). What it found has run. To reach the rest, narrow the query for a while.`,
-	behind:
-		'Semantik has still not made all messages of that time searchable. What it found has run.',
+export const INCOMPLETE: Record<Incomplete, string> = {
+	...SHORTFALLS,
 	forgotten:
 		'The trigger no longer knows which messages ran at the start of that time, so it searched only the rest.',
+	rounded: 'Semantik rounds the time of a search, so the trigger cannot tell where that time ends.',
 };
 
-export type Incomplete = keyof typeof INCOMPLETE;
+export const searchIncomplete = ({ gaps }: Tally, why: Incomplete, found: number): Report => ({
+	...ofGaps(
+		gaps,
+		`Semantik ${searcher(gaps)} may have left messages out`,
+		INCOMPLETE[why],
+		`Its last search found ${matches(found)} to run.`,
+	),
+	// Retry on a gap does without its end.
+	beyondRetry: why !== 'rounded' || gaps[0].cause === 'lookBack',
+});
 
-export const searchIncomplete = ({ gaps }: Pick<Tally, 'gaps'>, why: Incomplete): Report =>
-	ofGaps(gaps, `Semantik ${searcher(gaps)} may have left messages out`, INCOMPLETE[why]);
+export const SEARCH_MISSES =
+	'Searches have failed to find messages that the stream brought, so they may miss some of that time too. Only their sender has those.';
+
+export const searchMisses = ({ gaps }: Tally): Report =>
+	ofGaps(
+		gaps,
+		`Semantik ${searcher(gaps)} cannot be sure that it found every message`,
+		'What it found has run. Semantik may still make others searchable, so try again in an hour.',
+	);
 
 export const searchFailed = ({ gaps }: Tally, error: unknown): Report =>
 	ofGaps(gaps, `Semantik ${searcher(gaps)} could not search`, said(error));
+
+/** Nothing if it found nothing that another choice would run. */
+export function nothingToLookBack({
+	ran,
+	failed,
+	cut,
+	leftOut,
+}: Found['passedOver']): Report | undefined {
+	const failures = (failed?.size ?? 0) + (cut?.size ?? 0);
+	const reasons = sentences(
+		failures > 0 &&
+			`The execution of ${matches(failures)} failed: to run those, set Look Back: Runs to Failed Too.`,
+		ran &&
+			`${matches(ran.size)} ran without a failure: to run those again too, set Look Back: Runs to All.`,
+		leftOut && `Minimum Score or Metadata Filter leaves out ${matches(leftOut.size)}.`,
+	);
+	return reasons
+		? harmless('Semantik Look Back ran none of the messages that it found', reasons)
+		: undefined;
+}
+
+// Matches.
 
 const RAISE_STALL_TIME =
 	'Look for a step that hangs, or raise Stall Time if the workflow is meant to take this long.';
 
 export const heldUp = (waiting: number, why: string): Report =>
 	harmless(
-		`Semantik trigger was held up, with ${counted(waiting)} waiting`,
+		`Semantik trigger was held up, with ${matches(waiting)} waiting`,
 		why,
 		'They keep waiting, and run when that has passed.',
 	);
@@ -204,73 +242,60 @@ export const heldUp = (waiting: number, why: string): Report =>
 export const inTurn = (stallMs: number): string =>
 	`No execution has ended for ${stallMs / 1000} s, and Executions at Once is 1. ${RAISE_STALL_TIME}`;
 
-export const neverEnded = ({ matches }: Tally): Report =>
+export const neverEnded = (owed: Owed): Report =>
 	ofMatches(
 		'cut',
-		matches,
-		`n8n did not say that the execution of ${counted(matches.length)} had ended`,
+		owed,
+		`n8n did not say that the execution of ${matches(owed.count)} had ended`,
 		'The trigger no longer waits for that, and starts the next.',
 		RAISE_STALL_TIME,
 	);
 
-export const notFinished = ({ matches }: Tally, error: unknown): Report =>
+export const notFinished = (owed: Owed, error: unknown): Report =>
 	ofMatches(
 		'cut',
-		matches,
-		`n8n could not finish the execution of ${counted(matches.length)}`,
+		owed,
+		`n8n could not finish the execution of ${matches(owed.count)}`,
 		`n8n said: ${said(error)}`,
 	);
 
-export const cutShort = (matches: Pending[]): Report =>
+export const cutShort = (owed: Owed): Report =>
 	ofMatches(
 		'cut',
-		matches,
-		`The execution of ${counted(matches.length)} may have been cut when n8n stopped`,
+		owed,
+		`The execution of ${matches(owed.count)} may have been cut when n8n stopped`,
 	);
 
-const FIND_TEXT =
-	'If Semantik is slow to make messages searchable, raise Include Content: Limit. If too many match, narrow the query.';
-
-export const notFound = ({ matches }: Tally, why: string): Report =>
+export const notFound = (owed: Owed, why: string): Report =>
 	ofMatches(
 		'notRun',
-		matches,
-		`${counted(matches.length)} did not run, because a search did not find the message`,
+		owed,
+		`${matches(owed.count)} did not run, because a search did not find the message`,
 		`For the latest: ${why}`,
-		FIND_TEXT,
+		'If a Retry does not find it either, only its sender has its text.',
 	);
 
-export const withoutContent = ({ events, matches }: Tally, why: string): Report =>
+export const leftInQueue = (owed: Owed): Report =>
 	ofMatches(
-		'noText',
-		matches,
-		`Semantik trigger found no text for ${counted(events)}`,
-		`Each runs without it, with "content_missing" set to true. For the latest: ${why}`,
-		FIND_TEXT,
-		events > matches.length && `The first ${matches.length} are listed.`,
-	);
-
-export const leftInQueue = (matches: Pending[], gap?: Gap): Report => ({
-	...ofMatches(
 		'notRun',
-		matches,
-		`${counted(matches.length)} had not run when the trigger was closed`,
-		'The workflow was unpublished, or its query was changed.',
-		gap?.unread && 'Reading was paused, so more were unread, and their number is not known.',
-	),
-	span: gap?.unread ? spanOf([gap]) : undefined,
-});
-
-export const givenUpEarlier = (matches: Pending[]): Report =>
-	ofMatches('notRun', matches, `${counted(matches.length)} had been given up when n8n stopped`);
-
-export const waitingAtStop = (matches: Pending[]): Report =>
-	ofMatches(
-		'maybe',
-		matches,
-		`${counted(matches.length)} had not run when n8n stopped`,
-		'They run when the trigger starts again, but only if the workflow is published and the folder .n8n is kept.',
+		owed,
+		`${matches(owed.count)} had not run when the trigger was closed`,
+		'The workflow was unpublished, or its namespace or Group was changed.',
 	);
+
+export const givenUpEarlier = (owed: Owed): Report =>
+	ofMatches('notRun', owed, `${matches(owed.count)} had been given up when n8n stopped`);
+
+/** Without the journal, Retry would know nothing of them. */
+export const waitingAtStop = (owed: Owed): Report => ({
+	...ofMatches(
+		'maybe',
+		owed,
+		`${matches(owed.count)} had not run when n8n stopped`,
+		'They run when the trigger starts again, but only if the folder .n8n is kept.',
+	),
+	beyondRetry: true,
+});
 
 export const unknownName = (remark: string, span: Span): Report => ({
 	loss: 'maybe',
@@ -278,6 +303,8 @@ export const unknownName = (remark: string, span: Span): Report => ({
 	details: sentences(remark, 'If it is mistyped, correct it and publish the workflow.'),
 	span,
 });
+
+// The journal.
 
 const WITHOUT_JOURNAL =
 	'The journal is the file in which the trigger notes what it has run. It works without, and a clean stop of n8n loses nothing. But after a crash, matches that were waiting are lost, and Catch Up cannot search the gap. Give the folder .n8n free space that can be written and is kept from one start to the next.';
@@ -296,7 +323,7 @@ export const unknownGap = (since: number, first: boolean): Report => ({
 	what: 'Semantik trigger had no stream for an unknown time, and has no journal to tell what it missed',
 	details: sentences(
 		'Unless the workflow was unpublished, messages from that time did not run, nor did matches that were waiting.',
-		`To see them among those that did, use the Search action with the same query and Time Window set to ${time(since)}.`,
+		`To see them among those that did, use the Search action with Return All, Time Window set to ${time(since)}, and the same query.`,
 		first && WITHOUT_JOURNAL,
 	),
 });

@@ -1,0 +1,148 @@
+import type { IDataObject } from 'n8n-workflow';
+import { stoppedError } from '../../api/errors';
+import { numberField } from '../../fields/field';
+import { notice, optionsPart } from '../../fields/form';
+import { targetOptions } from '../../fields/target';
+import { overrideSettings } from '../../host/internals';
+import { number } from '../../host/words';
+import { choose } from '../../roles/choice';
+import { closeCallMargin, readRoles, ROLES, type Roles } from '../../roles/form';
+import { isCloseCall, OTHER_OUTPUT, roleOutputs } from '../../roles/outputs';
+import { checkWires } from '../../roles/wires';
+import { CONCURRENCY, type ItemRunner, type Operation, type Run } from '../operation';
+import { ADD_TIME, FIT, KEY, textFields } from '../publish/form';
+import { isStored } from '../publish/ledger';
+import { metadataFields } from '../publish/metadata';
+import { publishedOf, publisher } from '../publish/publisher';
+import { judge, type Stored } from './judge';
+
+const CLOSE_CALL = closeCallMargin(
+	'An item whose best role leads the next by less than this score goes to Other, with "close_call" set to true',
+);
+
+const WAIT_LIMIT = numberField(
+	{
+		displayName: 'Wait for Search (Seconds)',
+		name: 'routeWait',
+		type: 'number',
+		typeOptions: { minValue: 1, maxValue: 3600 },
+		default: 120,
+		description:
+			'An item that Semantik has not made searchable after this long is an error. It never goes to Other for that.',
+	},
+	{ fractions: true },
+).inOptions();
+
+/** Fields of the input that would make an item which failed look as if it had been routed. */
+const VERDICT_FIELDS = ['message_id', 'role', 'score', 'runner_up', 'lead', 'close_call'];
+
+function start(run: Run): ItemRunner {
+	const { context, parameters, items, asTool, loop } = run;
+	const { ledger, ...storing } = publisher(run);
+	const outputs = [{ name: OTHER_OUTPUT }, ...roleOutputs(context.getNode().parameters)];
+	const rolesOf = (item: number): Roles =>
+		parameters.once(readRoles, ROLES.path, () => readRoles(parameters, OTHER_OUTPUT, item));
+	/** The items that one round of searches serves. */
+	const groups = new Map<string, { roles: Roles; all: Stored[] }>();
+	const stored = new Map<number, Stored & { roles: Roles }>();
+	const counts = outputs.map(() => 0);
+	const outputOf = ({ role, close_call }: IDataObject): number =>
+		close_call || role === null ? 0 : outputs.findLastIndex(({ name }) => name === role);
+	// n8n would add an empty item to Other whenever every item has found a role.
+	if (!asTool) overrideSettings(context, { alwaysOutputData: false });
+
+	return {
+		...storing,
+		outputs: asTool ? undefined : { count: outputs.length, of: outputOf },
+		keepsInput: !asTool,
+		misleading: (item) => VERDICT_FIELDS.filter((name) => Object.hasOwn(items[item].json, name)),
+		check: async (item) => (rolesOf(item), await storing.check!(item)),
+		async prepare() {
+			if (!asTool) await checkWires(context, outputs);
+			CLOSE_CALL.read(parameters);
+			await storing.prepare!();
+		},
+		async run(item) {
+			const [roles, waitMs] = [rolesOf(item), WAIT_LIMIT.read(parameters, item) * 1000];
+			const [{ message_id, published_at, metadata_changes }] = await storing.run(item, 0);
+			const entry = ledger.entries.get(item)!;
+			const key = `${run.connection(item).accountId} ${entry.place} ${roles.id}`;
+			stored.set(item, { ...publishedOf(entry, 0, waitMs), item, roles, scores: new Map() });
+			if (!groups.has(key)) groups.set(key, { roles, all: [] });
+			groups.get(key)!.all.push(stored.get(item)!);
+			return [
+				{
+					message_id,
+					...(!!published_at && { published_at }),
+					...(!!metadata_changes && { metadata_changes }),
+				},
+			];
+		},
+		async afterAll() {
+			const all = [...groups.values()];
+			await loop.each(all.length, async (index) => {
+				const { roles, all: some } = all[index];
+				await judge(run, roles, ledger.entries.get(some[0].item)!.target, some).catch(
+					(error: unknown) => {
+						for (const each of some) if (!each.isJudged) each.error ??= error;
+					},
+				);
+			});
+		},
+		async finish(item, _part, [output]) {
+			const { roles, scores, isJudged, error } = stored.get(item)!;
+			if (!isJudged) throw error ?? stoppedError();
+			const {
+				role = null,
+				score = null,
+				runner_up = null,
+				lead = null,
+			} = choose(roles, scores) ?? {};
+			Object.assign(output, {
+				role,
+				score,
+				runner_up,
+				lead,
+				close_call: isCloseCall(lead, CLOSE_CALL.read(parameters)),
+			});
+			counts[outputOf(output)]++;
+		},
+		notes(item, error) {
+			const entry = ledger.entries.get(item);
+			const again = asTool ? 'Do not send it again.' : 'Retry routes it without storing it again.';
+			return [
+				...storing.notes!(item, error),
+				entry && isStored(entry) ? `This item is stored. ${again}` : '',
+			];
+		},
+		async ended(complete) {
+			await storing.ended!(complete);
+			run.warn(
+				outputs.map(({ name }, index) => `${name}: ${number(counts[index])}`).join(', '),
+				'info',
+			);
+		},
+	};
+}
+
+export const route: Operation = {
+	resource: 'message',
+	menu: {
+		name: 'Route',
+		value: 'route',
+		action: 'Route a message to the role that fits it',
+		description:
+			'Store a short text, and tell which of the roles fits it best, or that none does. The text cannot be changed or deleted.',
+	},
+	form: [
+		notice(
+			'routeNotice',
+			'Each item is stored in Semantik for good. To try roles out, use a namespace for tests.',
+		),
+		...textFields,
+		ROLES,
+		...metadataFields,
+		optionsPart([CLOSE_CALL, FIT, KEY, ADD_TIME, WAIT_LIMIT, ...targetOptions, CONCURRENCY]),
+	],
+	start,
+};

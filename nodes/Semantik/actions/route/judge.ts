@@ -1,0 +1,117 @@
+import type { Target } from '../../api/client';
+import { sleep } from '../../api/clock';
+import { fullSearch } from '../../api/fullSearch';
+import { SHORTFALLS } from '../../host/advice';
+import { Problem } from '../../host/problem';
+import { askEachRole, type Scores } from '../../roles/choice';
+import type { Roles } from '../../roles/form';
+import type { Run } from '../operation';
+import { Searchable, type Published } from '../publish/searchable';
+
+/** The index takes about this long, so an earlier search would be billed for nothing. */
+const FIRST_WAIT_MS = 500;
+/** From one round of searches to the next while the index catches up: this, or a share of the wait so far. */
+const BETWEEN_ROUNDS = { leastMs: 300, share: 1 / 3 };
+
+/** An item that is stored, and waits for its role. */
+export interface Stored extends Published {
+	item: number;
+	scores: Scores;
+	/** A search has found it, so it is in the index. */
+	isSeen?: boolean;
+	/** Why a search for its own text did not find it. */
+	notFound?: string;
+	/** Its scores are all that it has. */
+	isJudged?: boolean;
+	error?: unknown;
+}
+
+/**
+ * Finds the scores of `all`, which have one credential, target and set of roles. That a role's search
+ * lacks a message means that it does not fit, but only if the message was in the index by then. So an
+ * item is judged by the round of searches after the one that first saw it. Those that fit no role are
+ * in no round, and each is searched for by its own text.
+ */
+export async function judge(run: Run, roles: Roles, target: Target, all: Stored[]): Promise<void> {
+	const { clock, signal, loop, send } = run;
+	const searchable = new Searchable(run);
+	const startedAt = clock.now();
+	const from = all.reduce((first, each) => Math.min(first, each.from), Infinity);
+	let pending = all;
+
+	async function waitForOwnText(some: Stored[]): Promise<void> {
+		const waitOf = ({ waitMs }: Stored): number => Math.max(0, startedAt + waitMs - clock.now());
+		await loop.each(some.length, (index) =>
+			searchable.expect(some[index].item, 0, { ...some[index], waitMs: waitOf(some[index]) }),
+		);
+		await loop.each(some.length, (index) =>
+			loop.start(async () => {
+				const answer = (await searchable.wait(some[index].item, 0))!;
+				if (answer.searchable) some[index].isSeen = true;
+				else
+					some[index].notFound = answer.searchable === null ? `${answer.searchable_reason}. ` : '';
+			}),
+		);
+		await loop.finished();
+	}
+
+	/** Returns how many it has seen for the first time. */
+	async function round(): Promise<number> {
+		const seenBefore = pending.filter(({ isSeen }) => isSeen);
+		const scores = new Map<string, Scores>();
+		// Under one Idempotency Key, several items are one message.
+		for (const each of pending)
+			scores.set(each.messageId, (each.scores = scores.get(each.messageId) ?? each.scores));
+		const uncertain = await askEachRole(
+			roles,
+			scores,
+			async (query, onPage) =>
+				await fullSearch({
+					send: async (request) =>
+						await send(all[0].item, target, async (client) => await client.search(request)),
+					target,
+					query,
+					ageMs: () => clock.now() - from,
+					onPage,
+				}),
+		);
+		for (const each of seenBefore) {
+			const shortfall = uncertain.get(each.messageId);
+			if (shortfall)
+				each.error = new Problem(
+					'Its role cannot be known for certain',
+					`${SHORTFALLS[shortfall]} Route fewer items at a time.`,
+				);
+			else each.isJudged = true;
+		}
+		const seenNow = pending.filter(({ isSeen, scores: own }) => !isSeen && own.size > 0);
+		for (const each of seenNow) each.isSeen = true;
+		return seenNow.length;
+	}
+
+	await sleep(clock, FIRST_WAIT_MS, signal);
+	// A round costs a search for each role, so it pays only for more items than that. The last shows when to begin.
+	await waitForOwnText(all.length > roles.queries.length ? all.slice(-1) : all);
+	while (pending.length > 0 && !signal.aborted) {
+		const newlySeen = await round();
+		for (const each of pending) {
+			if (each.isSeen || each.notFound === undefined || clock.now() < startedAt + each.waitMs)
+				continue;
+			each.error = new Problem(
+				`It did not become searchable within ${each.waitMs / 1000} s, so its role is not known`,
+				`${each.notFound}Try again in a few minutes, or raise Wait for Search in Options.`,
+			);
+		}
+		pending = pending.filter(({ isJudged, error }) => !isJudged && !error);
+		const unseen = pending.filter(({ isSeen }) => !isSeen);
+		const untried = unseen.filter(({ notFound }) => notFound === undefined);
+		if (untried.length > 0 && (newlySeen === 0 || untried.length <= roles.queries.length))
+			await waitForOwnText(untried);
+		else if (unseen.length > 0)
+			await sleep(
+				clock,
+				Math.max(BETWEEN_ROUNDS.leastMs, (clock.now() - startedAt) * BETWEEN_ROUNDS.share),
+				signal,
+			);
+	}
+}

@@ -1,0 +1,58 @@
+import type { IExecuteFunctions } from 'n8n-workflow';
+import { rootModeOf } from './internals';
+
+/** The execution that a user sees, and can retry: this one, or the one that called its sub-workflow. */
+export interface Root {
+	id: string;
+	/** When its first attempt began. It is the same in each Retry. */
+	lineage: number;
+	/** Absent in a sub-workflow on n8n 1.123, which does not say. */
+	isRetry?: boolean;
+	/** This step runs in a sub-workflow. */
+	isCaller: boolean;
+}
+
+export async function rootOf(context: IExecuteFunctions): Promise<Root> {
+	const own = context.getExecutionId();
+	let [id, about] = [own, context.getExecutionContext()];
+	while (about?.parentExecutionId) {
+		id = about.parentExecutionId;
+		about = (await context.getExecutionDataById(id).catch(() => undefined))?.executionData
+			?.runtimeData;
+	}
+	const mode =
+		id === own || context.getMode() === 'retry' ? context.getMode() : rootModeOf(context);
+	return {
+		id,
+		lineage: about?.establishedAt ?? 0,
+		isRetry: mode === undefined ? undefined : mode === 'retry',
+		isCaller: id !== own,
+	};
+}
+
+/** By what n8n has stored of an execution. One that a kill has cut may still look `running`. */
+export async function statusOf(
+	context: IExecuteFunctions,
+	id: string,
+): Promise<'finished' | 'failed' | 'running' | 'unknown'> {
+	const data = await context.getExecutionDataById(id).catch(() => undefined);
+	if (!data) return 'unknown';
+	if (data.resultData.error) return 'failed';
+	return data.waitTill || data.executionData?.nodeExecutionStack.length ? 'running' : 'finished';
+}
+
+/**
+ * Sets a flag of this node in n8n's database, which every worker sees and a kill leaves. Returns whether
+ * it was set already. A flag is a safeguard, so a database that is away does not fail the step.
+ */
+export async function raiseFlag({ helpers }: IExecuteFunctions, flag: string): Promise<boolean> {
+	const options = { mode: 'entries', maxEntries: 1000 } as const;
+	const result = await helpers
+		.checkProcessedAndRecord([flag], 'node', options)
+		.catch(() => undefined);
+	return !!result?.processed.length;
+}
+
+export async function lowerFlag({ helpers }: IExecuteFunctions, flag: string): Promise<void> {
+	await helpers.removeProcessed([flag], 'node', { mode: 'entries' }).catch(() => {});
+}

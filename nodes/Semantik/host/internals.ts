@@ -1,0 +1,95 @@
+import type {
+	IExecuteFunctions,
+	INode,
+	INodeExecutionData,
+	INodeParameters,
+	IRun,
+	IRunExecutionData,
+	ITriggerFunctions,
+	IWorkflowExecuteAdditionalData,
+	Workflow,
+} from 'n8n-workflow';
+
+// What the nodes take from a context that n8n's types do not offer. Each use has a test in real n8n:
+// CONTRIBUTING.md lists them.
+
+export type Context = IExecuteFunctions | ITriggerFunctions;
+
+interface Internals {
+	workflow: Workflow;
+	additionalData: IWorkflowExecuteAdditionalData & {
+		hooks?: { addHandler(name: string, handler: (run: IRun) => void): void };
+	};
+	runExecutionData: IRunExecutionData;
+	runIndex: number;
+}
+
+const internals = (context: Context): Internals => context as unknown as Internals;
+
+/** Every node of the workflow. The documented calls give only those that a main wire leads to. */
+export const allNodes = (context: Context): INode[] =>
+	Object.values(internals(context).workflow.nodes);
+
+/** For each output of this node, the steps that it is wired to. No documented call names the output. */
+export function stepsByOutput(context: Context): INode[][] {
+	const { connectionsBySourceNode, nodes } = internals(context).workflow;
+	const outputs = connectionsBySourceNode[context.getNode().name]?.main ?? [];
+	return outputs.map((wires) => (wires ?? []).flatMap(({ node }) => nodes[node] ?? []));
+}
+
+/**
+ * This node's parameters in the workflow that is being run. n8n gives a trigger's first step the node
+ * as it was when the trigger started, though the wires around it are those of today.
+ */
+export const parametersNow = (context: IExecuteFunctions): INodeParameters =>
+	internals(context).workflow.nodes[context.getNode().name]?.parameters ?? {};
+
+/** The step's input before Execute Once has cut it to one item. */
+export const wholeInput = (context: IExecuteFunctions): INodeExecutionData[] =>
+	context.getExecuteData().data.main?.[0] ?? [];
+
+/** Changes settings that n8n reads after the step, such as Always Output Data, for this run alone. */
+export function overrideSettings(context: IExecuteFunctions, settings: Partial<INode>): void {
+	const step = context.getExecuteData();
+	step.node = { ...step.node, ...settings };
+}
+
+/**
+ * Whether a field of the credential is an expression that may depend on the item. Only the unevaluated
+ * credential shows that. If it cannot be had, the answer is yes, which costs time and nothing else.
+ */
+export async function credentialVaries(context: IExecuteFunctions, type: string): Promise<boolean> {
+	const { additionalData } = internals(context);
+	const saved = context.getNode().credentials?.[type];
+	const unevaluated = true;
+	try {
+		const values = await additionalData.credentialsHelper.getDecrypted(
+			additionalData,
+			saved!,
+			type,
+			context.getMode(),
+			undefined,
+			unevaluated,
+		);
+		return Object.values(values).some((value) => /^=.*\$(?!secrets|vars|env)/s.test(String(value)));
+	} catch {
+		return true;
+	}
+}
+
+/** How many times this node has run in this execution and in the one that it retries. */
+export const passOf = (context: IExecuteFunctions): number => internals(context).runIndex;
+
+/** Whether this is the step at which the execution that is being retried had failed. */
+export const isRetriedStep = (context: IExecuteFunctions): boolean =>
+	context.getMode() === 'retry' &&
+	internals(context).runExecutionData.resultData.lastNodeExecuted === context.getNode().name;
+
+/** Calls back when the whole execution has ended. n8n 1.123 has no documented call for that. */
+export function onExecutionEnd(context: IExecuteFunctions, ended: (run: IRun) => void): void {
+	internals(context).additionalData.hooks?.addHandler('workflowExecuteAfter', ended);
+}
+
+/** In a sub-workflow, the mode of the execution that the user started. */
+export const rootModeOf = (context: IExecuteFunctions): string | undefined =>
+	internals(context).additionalData.rootExecutionMode;

@@ -1,0 +1,155 @@
+import { digest } from '../api/digest';
+import { excerpt } from '../api/errors';
+import { LIMITS } from '../api/limits';
+import { anyOfTexts } from '../api/semql';
+import { anyField, optionalField, optionalNumber, type Field } from '../fields/field';
+import { Rows, type Row } from '../fields/rows';
+import type { Parameters } from '../host/parameters';
+import { looseName } from '../host/paths';
+import { Problem } from '../host/problem';
+import { isBlank, toTrimmed } from '../host/values';
+
+const NAME = optionalField(
+	{
+		displayName: 'Name',
+		name: 'name',
+		type: 'string',
+		noDataExpression: true,
+		default: '',
+		placeholder: 'e.g. Billing',
+	},
+	toTrimmed,
+);
+
+const DESCRIPTION = optionalField(
+	{
+		displayName: 'Description',
+		name: 'description',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. Handles invoices, payments and refunds',
+		description: 'One sentence on what the role handles',
+	},
+	toTrimmed,
+);
+
+const EXAMPLES = anyField({
+	displayName: 'Examples',
+	name: 'examples',
+	type: 'string',
+	typeOptions: { rows: 3 },
+	default: '',
+	placeholder: 'e.g. I was charged twice',
+	description: 'A few short phrases that such a message might be, one a line',
+});
+
+export const ROLES = new Rows(
+	{
+		displayName: 'Roles',
+		name: 'roles',
+		type: 'fixedCollection',
+		typeOptions: { multipleValues: true },
+		placeholder: 'Add Role',
+		default: {},
+	},
+	'Role',
+	[NAME, DESCRIPTION, EXAMPLES],
+);
+
+/** `description` says where a close call goes. */
+export const closeCallMargin = (description: string): Field<number | undefined> =>
+	optionalNumber(
+		{
+			displayName: 'Close Call Margin',
+			name: 'closeCall',
+			type: 'number',
+			noDataExpression: true,
+			typeOptions: { minValue: 0, maxValue: 1, numberPrecision: 3 },
+			default: 0.05,
+			description,
+		},
+		{ fractions: true },
+	).inOptions();
+
+export interface Role {
+	name: string;
+	/** Its description and examples. A message fits the role as well as it fits the nearest of these. */
+	texts: string[];
+	query: string;
+}
+
+export interface Roles {
+	list: Role[];
+	/** The same for the same roles in the same order. */
+	id: string;
+	/** The roles' queries, each once, in an order that does not depend on the form's. */
+	queries: string[];
+	/**
+	 * One query of all their texts, if they fit into one. It gives a message its best role's score, but
+	 * Semantik sets a broad query a higher bar, so it does not find every message that fits a role.
+	 */
+	together?: string;
+}
+
+/** The service may count the namespace's name towards the bytes of a query. */
+const MOST_BYTES = LIMITS.query.textBytes - LIMITS.nameLength;
+
+/** What is too much about `texts` for one query, if anything. */
+function excessOf(texts: string[]): string | undefined {
+	const bytes = Buffer.byteLength(texts.join(''));
+	if (texts.length > LIMITS.query.anchors)
+		return `${texts.length} descriptions and examples; Semantik allows ${LIMITS.query.anchors}`;
+	return bytes > MOST_BYTES ? `${bytes} bytes of text; Semantik allows ${MOST_BYTES}` : undefined;
+}
+
+const distinct = (texts: string[]): string[] => [...new Set(texts)].sort();
+
+function readRole(parameters: Parameters, row: Row, number: number, item: number): Role {
+	const name = row(NAME).read(parameters);
+	if (!name)
+		throw new Problem(`Role ${number} has no name`, 'Fill in its Name, or remove the role.');
+	const given = row(EXAMPLES).read(parameters, item) ?? [];
+	const examples = [given]
+		.flat()
+		.filter((each) => !isBlank(each))
+		.flatMap((each) => toTrimmed(each, row(EXAMPLES).label).split(/[\r\n]+/));
+	const description = row(DESCRIPTION).read(parameters, item) ?? '';
+	const texts = distinct([description, ...examples].map((text) => text.trim()).filter(Boolean));
+	if (texts.length === 0) {
+		throw new Problem(
+			`The role "${excerpt(name)}" has no text`,
+			'Fill in its Description or Examples. A message is matched against those, and not against the name.',
+		);
+	}
+	const excess = excessOf(texts);
+	if (!excess) return { name, texts, query: anyOfTexts(texts) };
+	throw new Problem(
+		`The role "${excerpt(name)}" has ${excess}`,
+		'Remove or shorten some examples.',
+	);
+}
+
+/** `otherOutput` is the name of the node's output that belongs to no role, if it has one. */
+export function readRoles(parameters: Parameters, otherOutput?: string, item = 0): Roles {
+	const list = ROLES.read(parameters).map((row, index) =>
+		readRole(parameters, row, index + 1, item),
+	);
+	if (list.length === 0)
+		throw new Problem('Roles has no role', 'Press Add Role, and give it a Name and a Description.');
+	const outputs = new Set(otherOutput ? [looseName(otherOutput)] : []);
+	for (const { name } of list) {
+		if (outputs.has(looseName(name)))
+			throw new Problem(
+				`The name "${excerpt(name)}" is that of two outputs`,
+				'Give each role a name of its own.',
+			);
+		outputs.add(looseName(name));
+	}
+	const texts = distinct(list.flatMap((role) => role.texts));
+	return {
+		list,
+		id: digest(list),
+		queries: distinct(list.map(({ query }) => query)),
+		together: excessOf(texts) ? undefined : anyOfTexts(texts),
+	};
+}

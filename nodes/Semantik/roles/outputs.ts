@@ -1,0 +1,44 @@
+import type { ExpressionString, INodeParameters } from 'n8n-workflow';
+import { digest } from '../api/digest';
+import { isBlank } from '../host/values';
+
+export const CLOSE_CALL_OUTPUT = 'Close Call';
+export const OTHER_OUTPUT = 'Other';
+
+// The editor evaluates these expressions at each keystroke.
+const ROLE_NAMES =
+	'($parameter.roles?.values ?? []).map((role, index) => role.name?.trim() || "Role " + (index + 1))';
+const AS_OUTPUTS = '.map((displayName) => ({ type: "main", displayName }))';
+
+/** A form without roles keeps one output, and so its wire. */
+export const TRIGGER_OUTPUTS: ExpressionString = `={{ $parameter.event !== "role" || !${ROLE_NAMES}.length ? ["main"] : ${ROLE_NAMES}.concat([undefined, null, ""].includes($parameter.options?.closeCall) ? [] : ["${CLOSE_CALL_OUTPUT}"])${AS_OUTPUTS} }}`;
+
+export const ACTION_OUTPUTS: ExpressionString = `={{ $parameter.operation !== "route" ? ["main"] : ["${OTHER_OUTPUT}"].concat(${ROLE_NAMES})${AS_OUTPUTS} }}`;
+
+export interface Output {
+	name: string;
+	/** Stands for a role's description and examples, by which it is known again under a new name. */
+	texts?: string;
+}
+
+/** The parameters that the outputs depend on, as they are saved. */
+interface Saved {
+	roles?: { values?: Array<{ name?: unknown; description?: unknown; examples?: unknown }> };
+	options?: { closeCall?: unknown };
+}
+
+export const roleOutputs = (parameters: INodeParameters): Output[] =>
+	((parameters as Saved).roles?.values ?? []).map(({ name, description, examples }) => ({
+		name: String(name).trim(),
+		texts: digest(description, examples),
+	}));
+
+/** Close Call Margin, if it is set. */
+export function marginOf(parameters: INodeParameters): number | undefined {
+	const margin = (parameters as Saved).options?.closeCall;
+	return isBlank(margin) ? undefined : Number(margin);
+}
+
+/** A tie is close even if the margin is 0. */
+export const isCloseCall = (lead: unknown, margin: number | undefined): boolean =>
+	margin !== undefined && typeof lead === 'number' && (lead < margin || lead === 0);

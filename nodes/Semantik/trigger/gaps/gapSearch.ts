@@ -1,0 +1,217 @@
+import { childController } from '../../api/abort';
+import { sleep } from '../../api/clock';
+import { factsOf } from '../../api/errors';
+import type { Match } from '../../api/frames';
+import { scoresEnough } from '../../fields/query';
+import type { Reporter } from '../reports/reporter';
+import * as words from '../reports/words';
+import type { Gap } from '../store/entries';
+import { Pass, type Found, type PassParts } from './pass';
+import { Witnesses } from './witnesses';
+
+/** A gap is searched when it has ended, and then at these ages. A last time when the index has had its time. */
+const SEARCH_AT_MS = [10_000, 60_000, 180_000, 420_000];
+/** However well the index is seen to keep up, a gap stays open for this long: it need not be in order. */
+const SHORTEST_OPEN_MS = 60_000;
+/** Gaps that come faster than this share a search. */
+const SPACING_MS = 2000;
+/** A search that failed for a passing cause is made again after this long. */
+const AGAIN_MS = 10_000;
+
+export interface GapSearchParts extends PassParts {
+	reporter: Reporter;
+	log(line: string): void;
+}
+
+/** What became of the first search of a gap. */
+export type FirstSearch = { found: Found } | { error: unknown };
+
+/** How the searches of one gap stand. */
+interface Progress {
+	/** When the last one began. */
+	searchedAt?: number;
+	notBefore?: number;
+	found: number;
+	/** The last one was complete, and showed that the index had passed the gap. */
+	indexWasPast?: boolean;
+	isReported?: boolean;
+	/** A Retry is waiting, and will tell the user. */
+	tell?(first: FirstSearch): void;
+}
+
+/**
+ * Decides when each gap is searched, and when it is done with. A message may become searchable minutes
+ * after it was published. So a gap stays open until live matches show that the index is past it, or,
+ * where there are none, for as long as the index may take.
+ */
+export class GapSearch {
+	private readonly progress = new WeakMap<Gap, Progress>();
+	private readonly witnesses = new Witnesses();
+	private running = false;
+	private waiting = childController();
+
+	constructor(private readonly parts: GapSearchParts) {}
+
+	/** The stream brought a new match, whose message was published at about `at`. */
+	witness({ message_id, score }: Match, at: number): void {
+		if (this.running && scoresEnough(this.parts.settings, score))
+			this.witnesses.add(message_id, at);
+	}
+
+	/** There may be a new gap. */
+	wake(): void {
+		this.waiting.abort();
+		if (!this.running) void this.run();
+	}
+
+	/** Resolves after the first search of `gap`. If that falls short, it is for the caller to say so. */
+	async firstSearch(gap: Gap): Promise<FirstSearch> {
+		return await new Promise((tell) => {
+			this.progressOf(gap).tell = tell;
+			this.wake();
+		});
+	}
+
+	/** The caller of `firstSearch` has stopped waiting. */
+	stopTelling(gap: Gap): void {
+		this.progressOf(gap).tell = undefined;
+	}
+
+	private async run(): Promise<void> {
+		const { clock, signal, state } = this.parts;
+		this.running = true;
+		for (let groups; !signal.aborted && (groups = this.groups()).length > 0;) {
+			const [{ gaps, dueAt }] = groups.sort((a, b) => a.dueAt - b.dueAt);
+			if (dueAt <= state.time.now()) {
+				await this.search(gaps);
+				await sleep(clock, SPACING_MS, signal);
+			} else {
+				this.waiting = childController(signal);
+				await sleep(clock, dueAt - state.time.now(), this.waiting.signal);
+				this.waiting.abort();
+			}
+		}
+		this.witnesses.keepFor([]);
+		this.running = false;
+	}
+
+	/** The gaps that one search serves, and when that is due. */
+	private groups(): Array<{ gaps: Gap[]; dueAt: number }> {
+		const { gaps } = this.parts.state;
+		const groups = new Map<unknown, Gap[]>();
+		// Look Back goes first, or it would find that Catch Up has left it nothing, and report that.
+		const isLookBack = ({ cause }: Gap): number => Number(cause === 'lookBack');
+		for (const gap of gaps.all.toSorted((a, b) => isLookBack(b) - isLookBack(a))) {
+			// Without a stream, Semantik is likely to be down, or the user wants nothing to run.
+			if (
+				gap.to === undefined ||
+				gap.action === 'report' ||
+				this.progressOf(gap).isReported ||
+				!(gaps.hasStream || gap.asked)
+			)
+				continue;
+			const key = gap.cause === 'lookBack' ? gap : `${gap.source} ${gap.action}`;
+			groups.set(key, [...(groups.get(key) ?? []), gap]);
+		}
+		return [...groups.values()].map((all) => ({ gaps: all, dueAt: this.dueAt(all) }));
+	}
+
+	/** The latest gap sets the times, so that a stream which often ends does not multiply the searches. */
+	private dueAt(gaps: Gap[]): number {
+		const all = gaps.map((gap) => this.progressOf(gap));
+		const notBefore = Math.max(...all.map((each) => each.notBefore ?? 0));
+		const searchedAt = Math.min(...all.map((each) => each.searchedAt ?? 0));
+		const end = Math.max(...gaps.map(({ to }) => to!));
+		const times = [...SEARCH_AT_MS, this.parts.settings.indexWaitMs].map((ms) => end + ms);
+		return Math.max(notBefore, searchedAt && (times.find((at) => at > searchedAt) ?? 0));
+	}
+
+	private progressOf(gap: Gap): Progress {
+		if (!this.progress.has(gap)) this.progress.set(gap, { found: 0 });
+		return this.progress.get(gap)!;
+	}
+
+	private async search(gaps: Gap[]): Promise<void> {
+		const { state, settings, signal } = this.parts;
+		const startedAt = state.time.now();
+		const result: FirstSearch = await new Pass(this.parts, gaps, this.witnesses).run().then(
+			(found) => ({ found }),
+			(error: unknown) => ({ error }),
+		);
+		if (signal.aborted) return;
+		const fellShort = 'error' in result || !!result.found.incomplete;
+		const told = gaps.filter((gap) => this.progressOf(gap).tell);
+		for (const gap of told) {
+			this.progressOf(gap).tell!(result);
+			this.stopTelling(gap);
+		}
+		if (fellShort) state.gaps.settle(told);
+		// A gap may have been joined to a later one meanwhile.
+		const open = gaps.filter((gap) => state.gaps.all.includes(gap));
+		if (open.length === 0) return;
+		if ('found' in result) return this.judge(open, result.found, startedAt);
+
+		const { error } = result;
+		const mayPass =
+			factsOf(error).retry === 'yes' &&
+			open.some(({ to }) => startedAt - to! < settings.indexWaitMs);
+		if (mayPass)
+			for (const gap of open) this.progressOf(gap).notBefore = state.time.now() + AGAIN_MS;
+		else this.report('searchFailed', open, (all) => words.searchFailed(all, error));
+	}
+
+	/** After a search that began at `searchedAt`: which of `gaps` are done with, and which must be reported. */
+	private judge(gaps: Gap[], found: Found, searchedAt: number): void {
+		const { state, settings, reporter, log } = this.parts;
+		const { witnesses } = this;
+		const { missed, incomplete } = found;
+		if (gaps[0].action === 'check' && (missed > 0 || incomplete))
+			return reporter.send(words.matchedMeanwhile(gaps, state.lastId), gaps);
+		if (
+			gaps[0].asked?.justSet &&
+			!this.progressOf(gaps[0]).searchedAt &&
+			missed === 0 &&
+			!incomplete
+		) {
+			const report = words.nothingToLookBack(found.passedOver);
+			if (report) reporter.send(report);
+		}
+		for (const gap of gaps) {
+			const progress = this.progressOf(gap);
+			const ageMs = searchedAt - gap.to!;
+			const missing = witnesses.missing(gap, searchedAt);
+			const isPast = progress.indexWasPast && missing === 0;
+			// The live matches since have made the search too large, but the one before had the whole gap.
+			if (incomplete && !isPast) {
+				this.report(`search ${incomplete}`, [gap], (all) =>
+					words.searchIncomplete(all, incomplete, missed),
+				);
+				continue;
+			}
+			const isOver = ageMs >= settings.indexWaitMs;
+			const isDone =
+				isOver || !!incomplete || (isPast && ageMs >= SHORTEST_OPEN_MS && missed === 0);
+			Object.assign(progress, {
+				searchedAt,
+				found: progress.found + missed,
+				indexWasPast: witnesses.indexIsPast(gap),
+			});
+			if (isOver && missing > 0) state.update({ searchMissedAt: state.time.now() });
+			if (!isDone) {
+				state.gaps.searched(gap, searchedAt - settings.indexWaitMs);
+			} else if (state.searchMisses && gap.action === 'run' && gap.cause !== 'retry') {
+				this.report('searchMisses', [gap], words.searchMisses);
+			} else {
+				log(`has searched a gap in full, and found ${progress.found} that it had not run`);
+				state.gaps.settle([gap]);
+			}
+		}
+		witnesses.keepFor([...state.gaps.all]);
+	}
+
+	/** The gaps are searched no more, though their report may wait for others of its kind. */
+	private report(kind: string, gaps: Gap[], write: Parameters<Reporter['add']>[1]): void {
+		for (const gap of gaps) this.progressOf(gap).isReported = true;
+		this.parts.reporter.add(`${kind} ${gaps[0].source}`, write, { gaps });
+	}
+}

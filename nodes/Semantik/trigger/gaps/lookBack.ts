@@ -1,0 +1,39 @@
+import { digest } from '../../api/digest';
+import { startOf } from '../../host/times';
+import { ANY_LOOK_BACK } from '../../saved/triggerState';
+import type { Settings } from '../settings';
+import type { Source } from '../store/entries';
+import type { TriggerState } from '../store/state';
+
+/**
+ * Stands for the Look Back that the form asks for, which is made again only when this changes. The
+ * second half is what decides which messages match. A replay has none, so that no edit repeats it.
+ */
+export function lookBackId(
+	{ lookBack, filter, minScore }: Settings,
+	source: Source,
+): string | undefined {
+	if (!lookBack) return undefined;
+	const matchedBy = lookBack.runs === 'new' ? digest(source.id, filter?.rules, minScore) : '';
+	return `${digest(lookBack.asWritten, lookBack.runs)} ${matchedBy}`;
+}
+
+/** Call when a stream has opened. Adds the time to search, unless that has been done. */
+export function lookBackOnce(state: TriggerState, settings: Settings, source: Source): void {
+	const { lookBack } = settings;
+	const { lookedBack: made, round } = state.head;
+	const id = lookBackId(settings, source);
+	if (id === made) return;
+	if (made === ANY_LOOK_BACK && lookBack?.runs === 'new' && !lookBack.until)
+		return state.save({ lookedBack: id });
+	state.update({ lookedBack: id, round: round + 1 });
+	if (lookBack) {
+		const now = state.time.now();
+		const from = startOf(lookBack.reach, now);
+		const until = lookBack.until && Math.min(startOf(lookBack.until, now), now);
+		const justSet = made?.split(' ')[0] !== id!.split(' ')[0];
+		const asked = { round: round + 1, runs: lookBack.runs, until, justSet };
+		state.gaps.ask({ source: source.id, from, lostAt: from, to: until ?? now }, 'lookBack', asked);
+	}
+	state.save();
+}

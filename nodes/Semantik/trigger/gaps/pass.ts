@@ -1,0 +1,139 @@
+import type { SearchResult } from '../../api/client';
+import { sleep, type Clock } from '../../api/clock';
+import type { Shortfall } from '../../api/fullSearch';
+import { REQUEST_RETRY } from '../../api/retry';
+import { scoresEnough } from '../../fields/query';
+import type { Queue } from '../queue/queue';
+import type { Service } from '../service';
+import type { Settings } from '../settings';
+import type { Gap, Mark, Note, Source } from '../store/entries';
+import type { TriggerState } from '../store/state';
+import { idsSince } from './later';
+import type { Witnesses } from './witnesses';
+
+/** The rest of n8n gets a turn after this many matches of a page. */
+const MATCHES_A_TURN = 250;
+/** A search for what is remembered begins this much after what is forgotten, since it has a margin. */
+const PAST_FORGOTTEN_MS = 2000;
+
+export interface PassParts {
+	settings: Settings;
+	service: Service;
+	state: TriggerState;
+	queue: Queue;
+	clock: Clock;
+	signal: AbortSignal;
+}
+
+/** Why a gap could not be searched in full. */
+export type Incomplete = Shortfall | 'forgotten' | 'rounded';
+
+export interface Found {
+	/** How many messages were missed. A check stops at the first. */
+	missed: number;
+	/** The others, by what had become of them. */
+	passedOver: Partial<Record<Mark | 'ran', Set<string>>>;
+	incomplete?: Incomplete;
+}
+
+/** Whether a message that a search of `gap` has found is due to run, given what became of it. */
+function isDue(gap: Gap, note: Note | undefined, skipOwn: boolean): boolean {
+	if (!note) return true;
+	// A start that began afresh has marked as `before` also what an earlier one missed.
+	if (note.mark === 'before') return gap.cause === 'lookBack' || note.at > gap.from;
+	if (!gap.asked || note.round >= gap.asked.round) return false;
+	if (note.mark === 'own') return !skipOwn;
+	if (note.mark === 'leftOut' || note.mark === 'notRun') return true;
+	return gap.asked.runs === 'all' || (gap.asked.runs === 'failed' && note.mark !== undefined);
+}
+
+/** One search of gaps that have one source and one action. */
+export class Pass {
+	private readonly found: Found = { missed: 0, passedOver: {} };
+	private readonly source: Source;
+	private later?: Promise<Set<string> | undefined>;
+
+	constructor(
+		private readonly parts: PassParts,
+		private readonly gaps: Gap[],
+		private readonly witnesses: Witnesses,
+	) {
+		this.source = parts.state.source(gaps[0].source)!;
+	}
+
+	/** Runs what was missed, or only looks for it. Rejects if a search fails. */
+	async run(): Promise<Found> {
+		const { settings, service, state } = this.parts;
+		const { gaps, source, found } = this;
+		const wanted = Math.min(...gaps.map(({ from, searchedTo = from }) => searchedTo));
+		// What is forgotten would run again, which only a replay of all may do.
+		const remembered = gaps[0].asked?.runs === 'all' ? 0 : state.matches.seen.forgottenUntil;
+		const forgotten = remembered > wanted;
+		const from = forgotten ? remembered + PAST_FORGOTTEN_MS + state.time.mayLagMs : wanted;
+		const shortfall = await service.searchSince({
+			source,
+			from,
+			vectors: settings.includeVector && gaps[0].action === 'run',
+			minScore: settings.minScore,
+			policy: REQUEST_RETRY,
+			onPage: async (results) => await this.take(results, from),
+		});
+		found.incomplete ??= shortfall ?? (forgotten ? 'forgotten' : undefined);
+		return found;
+	}
+
+	/** Gives true if the search need not go on. */
+	private async take(results: SearchResult[], from: number): Promise<boolean> {
+		const { settings, state, queue, clock, signal } = this.parts;
+		const { found, gaps } = this;
+		const { matches } = state;
+		function passOver(id: string): void {
+			const { mark = 'ran', round = 0 } = matches.seen.noteOf(id) ?? {};
+			// A live match that has run since the search was asked for is none of its business.
+			if (mark === 'leftOut' || round < gaps[0].asked!.round)
+				(found.passedOver[mark] ??= new Set()).add(id);
+		}
+		const isMissed = (id: string): boolean =>
+			!matches.get(id) && gaps.some((gap) => isDue(gap, matches.seen.noteOf(id), settings.skipOwn));
+
+		for (const [index, result] of results.entries()) {
+			const { message_id: id, score } = result;
+			if (!id) continue;
+			this.witnesses.found(id);
+			if (index % MATCHES_A_TURN === MATCHES_A_TURN - 1) await sleep(clock, 0, signal);
+			if (!isMissed(id)) {
+				if (gaps[0].asked?.justSet && !matches.get(id)) passOver(id);
+				continue;
+			}
+			if (gaps[0].action === 'check' && !scoresEnough(settings, score)) continue;
+			const later = await (this.later ??= this.findLater());
+			if (gaps[0].action === 'run') await queue.roomForSearch();
+			if (!later || signal.aborted) return true;
+			if (later.has(id) || !isMissed(id)) continue;
+			if (gaps[0].action === 'check') return ++found.missed > 0;
+			queue.recover(result, this.source, from);
+			if (matches.get(id)) found.missed++;
+			else if (gaps[0].asked?.justSet) passOver(id);
+		}
+		return signal.aborted;
+	}
+
+	/**
+	 * The messages that came after the gaps and are not to run. What the trigger listens to needs no such
+	 * list, since it has heard those. Nothing if the search cannot go on without it.
+	 */
+	private async findLater(): Promise<Set<string> | undefined> {
+		const { service, state } = this.parts;
+		const { gaps, source, found } = this;
+		const { asked, action } = gaps[0];
+		const isHeard = source.id === service.source.id && !source.group;
+		const end = asked?.until ?? (isHeard ? undefined : Math.max(...gaps.map(({ to }) => to!)));
+		if (end === undefined) return new Set();
+		const later = await idsSince({ ...this.parts, time: state.time }, source, end);
+		if (typeof later !== 'string') return later;
+		if (asked?.until) return void (found.incomplete = later);
+		// The end cannot be told. To run or report a few too many loses nothing, as long as it is done once.
+		if (gaps.every((gap) => gap.asked) || action === 'check') return new Set();
+		return void (found.incomplete = later);
+	}
+}

@@ -1,0 +1,41 @@
+import type { Span } from '../store/entries';
+
+/** Enough to judge the index by. */
+const MOST = 2000;
+
+/**
+ * Live matches that came while a gap was open. Their messages exist, so whether a search finds them
+ * shows how far the index is.
+ */
+export class Witnesses {
+	private readonly all = new Map<string, { at: number; found?: boolean }>();
+
+	/** `at` is about when its message was published. */
+	add(id: string, at: number): void {
+		if (this.all.size < MOST) this.all.set(id, { at });
+	}
+
+	found(id: string): void {
+		const witness = this.all.get(id);
+		if (witness) witness.found = true;
+	}
+
+	/** Whether a search has found a message that was published after the gap. */
+	indexIsPast({ to = Infinity }: Span): boolean {
+		return [...this.all.values()].some(({ at, found }) => found && at >= to);
+	}
+
+	/** How many that came in the first half of the time from the gap to `now` no search has found. */
+	missing({ to = Infinity }: Span, now: number): number {
+		return [...this.all.values()].filter(
+			({ at, found }) => !found && at >= to && at < (to + now) / 2,
+		).length;
+	}
+
+	/** Makes room: keeps only those that can still say something about `gaps`. */
+	keepFor(gaps: Span[]): void {
+		const earliest = Math.min(...gaps.map(({ to = Infinity }) => to));
+		for (const [id, { at, found }] of this.all)
+			if (at < earliest || (found && this.all.size > MOST / 2)) this.all.delete(id);
+	}
+}

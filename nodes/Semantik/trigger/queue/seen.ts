@@ -1,0 +1,114 @@
+import type { Debt, MatchEntry, Note } from '../store/entries';
+
+const MOST_IDS = 2 ** 17;
+/** This many messages share a note, and a line of the journal. */
+const IDS_A_NOTE = 100;
+
+/** The last 131,072 messages that have left the table, each with what became of it. */
+export class Seen {
+	/** A message that was heard before this time may have been forgotten. */
+	forgottenUntil = 0;
+	private readonly notes = new Map<string, Note>();
+	/** Of the matches that were given up, for when they run after all. */
+	private readonly scores = new Map<string, number>();
+	/** For each mark, the note that is being shared. */
+	private readonly shared = new Map<Note['mark'], { note: Note; count: number }>();
+	/** The debts that no report has named yet, by key. */
+	private readonly unreported = new Map<string, Debt>();
+	/** Kept, because a new iterator would step over every deleted entry again. */
+	private oldest?: Iterator<[string, Note]>;
+
+	noteOf(id: string): Note | undefined {
+		return this.notes.get(id);
+	}
+
+	scoreOf(id: string): number | undefined {
+		return this.scores.get(id);
+	}
+
+	add(ids: string[], given: Note, scores: Array<number | null> = []): void {
+		const { notes } = this;
+		const note = this.share(
+			{ ...given, debt: given.debt && this.joinDebt(given.debt) },
+			ids.length,
+		);
+		ids.forEach((id, index) => {
+			this.delete(id);
+			notes.set(id, note);
+			if (typeof scores[index] === 'number') this.scores.set(id, scores[index]);
+			if (notes.size <= MOST_IDS) return;
+			const [forgotten, { at }] = (this.oldest ??= notes.entries()).next().value;
+			this.delete(forgotten);
+			this.forgottenUntil = Math.max(this.forgottenUntil, at);
+		});
+	}
+
+	delete(id: string): void {
+		if (this.notes.delete(id)) this.scores.delete(id);
+	}
+
+	markReported(key: string): void {
+		const debt = this.unreported.get(key);
+		if (debt) debt.reported = true;
+		this.unreported.delete(key);
+	}
+
+	/** Goes through all of them. */
+	where(holds: (note: Note) => boolean | undefined): string[] {
+		const ids: string[] = [];
+		this.notes.forEach((note, id) => holds(note) && ids.push(id));
+		return ids;
+	}
+
+	/** The last `most` messages, and every one that is owed a report. */
+	entries(most: number): MatchEntry[] {
+		const byNote = new Map<Note, string[]>();
+		let { forgottenUntil } = this;
+		let tooMany = this.notes.size - most;
+		this.notes.forEach((note, id) => {
+			if (tooMany-- > 0 && (!note.debt || note.debt.reported))
+				forgottenUntil = Math.max(forgottenUntil, note.at);
+			else if (!byNote.get(note)?.push(id)) byNote.set(note, [id]);
+		});
+		const entries: MatchEntry[] = [{ forgottenUntil }];
+		for (const [note, ids] of byNote) {
+			for (let first = 0; first < ids.length; first += 10 * IDS_A_NOTE) {
+				const noted = ids.slice(first, first + 10 * IDS_A_NOTE);
+				entries.push({
+					noted,
+					note,
+					scores: note.debt && noted.map((id) => this.scoreOf(id) ?? null),
+				});
+			}
+		}
+		return entries;
+	}
+
+	/** The note of the last such messages if it can stand for these too, since a note each would double the memory. */
+	private share(note: Note, count: number): Note {
+		const last = this.shared.get(note.mark);
+		const fits =
+			last &&
+			last.note.round === note.round &&
+			last.note.debt?.key === note.debt?.key &&
+			(note.debt || last.count + count <= IDS_A_NOTE) &&
+			// The time of `before` says which start of the trigger it belongs to.
+			note.mark !== 'before';
+		if (!fits) {
+			this.shared.set(note.mark, { note, count });
+			return note;
+		}
+		last.count += count;
+		last.note.at = Math.max(last.note.at, note.at);
+		return last.note;
+	}
+
+	/** A debt grows until it is reported. */
+	private joinDebt(added: Debt): Debt {
+		if (added.reported) return added;
+		const debt = this.unreported.get(added.key) ?? { ...added };
+		debt.from = Math.min(debt.from, added.from);
+		this.unreported.set(debt.key, debt);
+		return debt;
+	}
+}

@@ -1,0 +1,163 @@
+import type { Target } from '../../api/client';
+
+// What a trigger stores. A change here needs a new format number, and a reader for the old in saved/.
+// All times are Semantik's, in milliseconds.
+
+export const FORMAT = 4;
+
+/** What the trigger listens to. Each match, gap and report names its own, so an edit cannot change that. */
+export interface Source {
+	id: string;
+	/** Stands for the base URL. */
+	server: string;
+	target: Target;
+	/** One for each stream: the query, or that of each role. */
+	queries: string[];
+	group?: string;
+	/** When the trigger last went over to another source. */
+	leftAt?: number;
+}
+
+/** What is kept of a match that is on its way. Its text, metadata and vector are looked up again. */
+export interface Heard {
+	id: string;
+	source: string;
+	/** When it was heard. */
+	at: number;
+	/** The earliest that its message is likely to have been published. */
+	from: number;
+	score?: number;
+	seq?: string;
+	lead?: number;
+	/** A search found it, or the user asked for it. */
+	recovered?: boolean;
+	/** n8n may have had an execution for it already, and is to start another all the same. */
+	again?: boolean;
+	/** n8n refused an execution for it, perhaps after it had stored that. */
+	refused?: boolean;
+}
+
+/**
+ * Why a message has not simply run. `failed`: a step of its execution did. `own`: the workflow
+ * published it. `leftOut`: by Minimum Score or Metadata Filter. `before`: it was there before the
+ * trigger began to listen. `notRun`: it was given up. `cut`: its execution may not have ended.
+ */
+export type Mark = 'failed' | 'own' | 'leftOut' | 'before' | 'notRun' | 'cut';
+
+/** Matches that were given up together. One report stands for them, and its Retry finds them by `key`. */
+export interface Debt extends Pick<Heard, 'source' | 'from'> {
+	key: string;
+	reported?: boolean;
+}
+
+/** What became of messages that have left the table. Many share one note. */
+export interface Note {
+	/** Absent if they ran. */
+	mark?: Mark;
+	/** When the last of them was heard. */
+	at: number;
+	/** `Head.round` at the time. */
+	round: number;
+	debt?: Debt;
+}
+
+/** A time in which matches may have been missed. */
+export interface Span {
+	source: string;
+	/** Where a search for it begins. */
+	from: number;
+	/** When the stream was last known to be open. */
+	lostAt: number;
+	/** Absent while there is no stream. */
+	to?: number;
+}
+
+/** Which of the messages that it finds a search runs: those that have not run, the failed too, or all. */
+export type Runs = 'new' | 'failed' | 'all';
+
+/** A span that has been neither searched to the end nor reported. */
+export interface Gap extends Span {
+	/**
+	 * `fault`: the stream broke or dropped matches. `closed`: n8n closed the trigger, as for an edit. That
+	 * may turn out to be a `restart`, a `kill`, an edit that was `refused`, or a `pause`. The user asks
+	 * for a `lookBack` and a `retry`.
+	 */
+	cause: 'fault' | 'closed' | 'restart' | 'kill' | 'refused' | 'pause' | 'lookBack' | 'retry';
+	/** `run` what a search finds, `check` whether anything matched and report that, or `report` it unsearched. */
+	action: 'run' | 'check' | 'report';
+	/** It was reported before its end. */
+	reported?: boolean;
+	/** Reading was paused or had just been, so the stream held more than was read. */
+	unread?: boolean;
+	/** What lies before this time has been searched for the last time. */
+	searchedTo?: number;
+	/** For a gap that the user asked for. A message that is noted in `round` or later does not run again. */
+	asked?: { round: number; runs: Runs; until?: number; justSet?: boolean };
+}
+
+/** What Retry on a report is to do. */
+export type Recovery = {
+	listen?: boolean;
+	span?: Span;
+	/** `ids` are the first of the `count` matches. */
+	debt?: { key: string; count: number; ids: string[]; from: number };
+	/** That of the span, since the report may outlast the trigger's memory of it. */
+	source?: Source;
+};
+
+/** A report before it is put into words, which happens when n8n takes it. */
+export interface Report extends Recovery {
+	loss: 'none' | 'notYet' | 'maybe' | 'notRun' | 'cut';
+	/** One sentence without its full stop, in the past tense. */
+	what: string;
+	details: string;
+	/** Another search of the span would find no more, so Retry is no way to the rest. */
+	beyondRetry?: boolean;
+}
+
+export interface Head {
+	/** Counts the processes and mains that have held the trigger. */
+	start: number;
+	/** Counts the times that this head was saved, or should have been, in that process. */
+	revision: number;
+	/** `closed`: n8n closed it and went on running. `shutDown`: n8n itself stopped. After a kill it is `open`. */
+	life: 'new' | 'open' | 'closed' | 'shutDown';
+	closedAt?: number;
+	source?: string;
+	/** The source of a report that names none. */
+	firstSource?: string;
+	/** The digest by which an earlier release knew that source. */
+	earlierId?: string;
+	/** Counts the Retries and Look Backs. */
+	round: number;
+	/** Stands for the Look Back that was made. */
+	lookedBack?: string;
+	lastId?: string;
+	/** The longest silence of a stream that is normal, as its keepalives have shown. */
+	silenceLimitMs?: number;
+	/** When searches last failed to find a message that the stream had brought. */
+	searchMissedAt?: number;
+}
+
+export type MatchEntry =
+	| { heard: Heard }
+	/** `running`: n8n was asked for an execution. `begun`: its first step has run. */
+	| { stage: 'running' | 'begun' | 'refused'; ids: string[] }
+	| { noted: string[]; note: Note; scores?: Array<number | null> }
+	| { forgottenUntil: number };
+
+/** No gap reaches back past `floor`: before it nobody listened, or the user was told. */
+export type GapsEntry = { gaps: Gap[]; floor: number };
+
+/** A line of the journal. The state is what these give when they are applied in order. */
+export type Entry =
+	| { format: number; owner: string }
+	| { trigger: Head }
+	/** `alias` is the ID that an earlier release gave the source. */
+	| { listensTo: Source; alias?: string }
+	| MatchEntry
+	| GapsEntry
+	| { unsent: Report; id: string }
+	| { stored: string }
+	/** Of the reports that n8n stored without their data. */
+	| { withoutData: Recovery[] };

@@ -1,0 +1,256 @@
+const { randomUUID } = require('node:crypto');
+const { NodeHelpers } = require('n8n-workflow');
+const { TARGET } = require('../standin');
+const {
+	BASE_TYPES,
+	buildWorkflow,
+	execute,
+	plainType,
+	retry,
+	START,
+} = require('../support/engine');
+const { seeded } = require('../support/random');
+const { bestRole, isClearCut, TEAMS } = require('../support/roles');
+const { useScene } = require('../support/scene');
+const { action, chain, link, node } = require('../support/workflows');
+
+const scene = useScene();
+const [BILLING, DELIVERY] = TEAMS;
+const routeBy = (values, options = {}) => ({
+	operation: 'route',
+	textSource: 'field',
+	roles: { values },
+	options,
+});
+const route = (texts, { roles = [BILLING, DELIVERY], options, ...settings } = {}) => {
+	const items = texts.map((text, id) => ({ id, text }));
+	return scene.skipping(
+		scene.publish(routeBy(roles, options), {
+			items,
+			types: scene.process.skippingTypes,
+			...settings,
+		}),
+		50,
+	);
+};
+const idsBy = ({ outputs }) => outputs.map((items) => items.map(({ id }) => id));
+
+test('its outputs are Other and then the roles', () => {
+	const workflow = buildWorkflow(
+		chain(action(routeBy([BILLING, { name: '' }]))),
+		scene.standin.credential,
+	);
+	const { description } = BASE_TYPES['n8n-nodes-semantik.semantik'];
+	const outputs = NodeHelpers.getNodeOutputs(workflow, workflow.getNode('Semantik'), description);
+	expect(outputs.map(({ displayName }) => displayName)).toEqual(['Other', 'Billing', 'Role 2']);
+});
+
+test('each item is stored, and leaves by one output with its fields, its verdict and a count', async () => {
+	const texts = ['invoice payment for a parcel', 'nice weather', 'parcel', 'invoice parcel'];
+	const result = await route(texts, { options: { closeCall: 0.05 }, alwaysOutputData: true });
+	const [[none, close], [billing]] = result.outputs;
+	expect([idsBy(result), result.warnings]).toEqual([
+		[[1, 3], [0], [2]],
+		['Other: 2, Billing: 1, Delivery: 1'],
+	]);
+	expect(billing).toEqual({
+		id: 0,
+		text: texts[0],
+		message_id: scene.standin.messages.find(({ text }) => text === texts[0]).id,
+		role: 'Billing',
+		score: expect.any(Number),
+		runner_up: 'Delivery',
+		lead: expect.closeTo(bestRole(TEAMS, texts[0]).lead),
+		close_call: false,
+	});
+	expect([none, close]).toMatchObject([{ role: null, close_call: false }, { close_call: true }]);
+});
+
+test('an item keeps its binary data', async () => {
+	const binary = { file: { data: 'YQ==', mimeType: 'text/plain' } };
+	const workflow = buildWorkflow(
+		chain(START, action(routeBy([BILLING]))),
+		scene.standin.credential,
+	);
+	const run = await execute(
+		workflow,
+		START,
+		[{ json: { text: 'invoice' }, binary }],
+		scene.standin.credential,
+	);
+	expect(run.data.resultData.runData.Semantik[0].data.main[1]).toMatchObject([{ binary }]);
+});
+
+test('with the index a minute behind, nothing goes to Other for that', async () => {
+	scene.standin.settings.indexLagMs = 60_000;
+	expect(idsBy(await route(['invoice', 'weather', 'parcel', 'parcel']))).toEqual([
+		[1],
+		[0],
+		[2, 3],
+	]);
+});
+
+test('one that is not searchable in time, or too long, goes to the error output', async () => {
+	scene.standin.intercept(
+		'publish',
+		(_, serve) => (serve(), (scene.standin.messages[0].indexedAt = Infinity)),
+	);
+	const options = { routeWait: 5, concurrency: 1 };
+	const result = await route(['invoice', 'parcel', 'a'.repeat(40_000)], {
+		options,
+		onError: 'continueErrorOutput',
+	});
+	expect(idsBy(result)).toEqual([[], [], [1], [0, 2]]);
+	expect(result.outputs[3].map(({ error }) => error)).toEqual([
+		expect.stringMatching(/not become searchable within 5 s.*This item is stored/),
+		expect.stringMatching(/40000 bytes/),
+	]);
+});
+
+test('each item may have its own credential', async () => {
+	scene.standin.namespaces.set('n1', { ...TARGET, namespace: 'n1' });
+	const credential = {
+		...scene.standin.credential,
+		namespace: '={{ $json.id ? "n1" : "tickets" }}',
+	};
+	expect(idsBy(await route(['invoice', 'parcel', 'weather'], { credential }))).toEqual([
+		[2],
+		[0],
+		[1],
+	]);
+	expect(scene.standin.messages.map(({ namespace }) => namespace).sort()).toEqual([
+		'n1',
+		'n1',
+		'tickets',
+	]);
+});
+
+test('roles that have moved without their wires store nothing', async () => {
+	const [id, steps] = [
+		randomUUID(),
+		['Tell billing', 'Tell delivery'].map((name) => node(name, 'pass')),
+	];
+	async function run(roles) {
+		const definition = chain(START, action(routeBy(roles), { id }));
+		definition.nodes.push(...steps);
+		definition.connections.Semantik = { main: [[], ...steps.map((step) => link(step))] };
+		const workflow = buildWorkflow(
+			{ ...definition, id },
+			scene.standin.credential,
+			scene.process.types,
+		);
+		return (
+			await execute(
+				workflow,
+				START,
+				[{ json: { text: 'parcel' } }],
+				scene.standin.credential,
+				'manual',
+			)
+		).data.resultData;
+	}
+	await run([BILLING, DELIVERY]);
+	expect([(await run([DELIVERY])).error.message, scene.standin.messages.length]).toEqual([
+		expect.stringMatching(/Delivery now feeds Tell billing; it fed Tell delivery/),
+		1,
+	]);
+});
+
+test('the trigger gives a message the same role', async () => {
+	const trigger = await scene.listen({ event: 'role', roles: { values: TEAMS } });
+	const { outputs } = await route(
+		['invoice payment for a parcel', 'password', 'my broken kettle, a late parcel'],
+		{ roles: TEAMS },
+	);
+	await scene.clock.skipUntil(() => trigger.ran.length === 3);
+	const rolesOf = (items) =>
+		Object.fromEntries(items.map(({ message_id, role }) => [message_id, role]));
+	expect(rolesOf(outputs.flat())).toEqual(rolesOf(trigger.items));
+});
+
+const WORDS = 'invoice payment parcel courier password kettle price weather late sunny'.split(' ');
+const MARGIN = 0.05;
+
+test.each(Array.from({ length: Number(process.env.SEMANTIK_SEEDS ?? 12) }, (_, i) => i + 1))(
+	'under faults and Retry each item is stored once, and leaves once by the output of the plain reference (seed %d)',
+	async (seed) => {
+		const { below, pick } = seeded(seed);
+		const { standin } = scene;
+		const { credential } = standin;
+		const [roles, scoreNoise] = [TEAMS.slice(0, 2 + below(5)), pick([0.0001, 0.01])];
+		Object.assign(standin.settings, {
+			scoreNoise,
+			indexLagMs: pick([100, 3000, 25_000]),
+			windowStepMs: pick([1, 60_000]),
+		});
+		const texts = Array.from(
+			{ length: pick([1, 5, 40]) },
+			() => `${pick(WORDS)} ${pick(WORDS)} ${pick(WORDS)}`,
+		);
+		const items = [...texts, ...texts.slice(0, below(4))].map((text, id) => ({
+			json: { id, text },
+		}));
+		const FAULTS = [
+			() => standin.loseReply('publish', 2),
+			() => standin.fail('publish', 'not_billable'),
+			() => standin.fail('search', 'not_billable'),
+			() => standin.fail('search', 'unavailable', { times: 3 }),
+		];
+		const left = [];
+		const size = pick([7, 100]);
+		const types = () => ({
+			...scene.process.skippingTypes,
+			loop: plainType(async function () {
+				return [(this.getContext('node').items ??= [...this.getInputData()]).splice(0, size)];
+			}),
+			sink: plainType(async function () {
+				const output = this.getInputSourceData().previousNodeOutput ?? 0;
+				left.push(...this.getInputData().map(({ json }) => ({ ...json, output })));
+				return [this.getInputData()];
+			}),
+		});
+		const [loop, sink] = [node('Loop', 'loop'), node('Sink', 'sink')];
+		const definition = {
+			...chain(START, loop, action(routeBy(roles, { closeCall: MARGIN, routeWait: 20 })), sink),
+			id: randomUUID(),
+		};
+		definition.connections.Semantik.main = Array(roles.length + 1).fill(link(sink));
+		definition.connections.Sink = { main: [link(loop)] };
+
+		let run;
+		for (let attempt = 0; run?.status !== 'success'; attempt++) {
+			standin.faults.length = 0;
+			if (attempt < 3) {
+				for (const endpoint of ['publish', 'search'])
+					standin.intercept(endpoint, (_, serve) => serve(), below(items.length));
+				pick(FAULTS)();
+			}
+			expect(attempt).toBeLessThan(15);
+			const workflow = buildWorkflow(definition, credential, types());
+			run = await scene.skipping(
+				run ? retry(workflow, run, credential) : execute(workflow, START, items, credential),
+				200,
+			);
+			await scene.endProcess();
+			await scene.clock.skip(pick([20_000, 600_000]));
+		}
+
+		const textOf = (id) => standin.messages.find((message) => message.id === id).text;
+		expect([
+			standin.messages.length,
+			new Set(left.map(({ message_id }) => message_id)).size,
+		]).toEqual([items.length, items.length]);
+		expect(
+			left.map(({ id, message_id }) => [id, textOf(message_id)]).sort(([a], [b]) => a - b),
+		).toEqual(items.map(({ json }) => [json.id, json.text]));
+		for (const { text, output } of left.filter((item) =>
+			isClearCut(roles, item.text, scoreNoise, MARGIN),
+		)) {
+			const best = bestRole(roles, text);
+			expect([text, output]).toEqual([
+				text,
+				!best || best.lead < MARGIN ? 0 : 1 + roles.findIndex(({ name }) => name === best.role),
+			]);
+		}
+	},
+);

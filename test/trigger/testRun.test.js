@@ -1,0 +1,61 @@
+// The editor's test of the trigger.
+const { useScene } = require('../support/scene');
+const { testRun } = require('../support/triggers');
+const { until } = require('../support/until');
+
+const scene = useScene();
+const filter = (...values) => ({ metadataFilter: { values } });
+const run = (parameters) =>
+	testRun(scene.standin.credential, { about: 'refund', ...parameters }).result;
+
+test('gives the ten best stored matches at once, in the shape of a match', async () => {
+	for (let i = 0; i < 11; i++) scene.standin.seed('refund for a late parcel');
+	const best = scene.standin.seed('refund', { metadata: { by: 'a' } });
+	const { output } = await run();
+	expect(output).toHaveLength(10);
+	expect(output[0]).toEqual({
+		message_id: best,
+		score: expect.closeTo(1),
+		content: 'refund',
+		metadata: { by: 'a' },
+		content_missing: false,
+		namespace: 'tickets',
+	});
+	expect(
+		(await run({ options: filter({ name: 'by', operator: 'isNot', value: 'a' }) })).output[0]
+			.content,
+	).toMatch(/parcel/);
+	expect((await run({ options: { minScore: 0.9 } })).output).toHaveLength(1);
+	await until(() => scene.standin.streams.length === 0);
+});
+
+test.each([
+	['none is stored', 'weather', {}, 1],
+	['the user chooses so', 'refund', { testLive: true }, 0],
+])('waits for a live match if %s', async (_, stored, options, searches) => {
+	scene.standin.seed(stored);
+	const result = run({ options });
+	await until(
+		() => scene.standin.streams.length && scene.standin.requests('search').length === searches,
+	);
+	const message_id = scene.standin.publish('refund');
+	expect((await result).output).toMatchObject([{ message_id, content: 'refund' }]);
+});
+
+test('fails on a query that publishing would fail on', async () => {
+	scene.standin.publish('refund');
+	expect(
+		(await run({ queryMode: 'semql', query: 'MATCH DISTANCE("refund") TOP 3' })).error.description,
+	).toMatch(/[Rr]emove TOP/);
+});
+
+test('ends after 2 minutes, and speaks of the test', async () => {
+	const trigger = await scene.listen({}, { mode: 'manual' });
+	const failure = trigger.response.manualTriggerFunction().catch((error) => error);
+	await until(() => scene.standin.streams.length);
+	await scene.clock.skipSlowly(110_000, 5000);
+	expect(scene.standin.streams).toHaveLength(1);
+	const { message } = await scene.skipping(failure, 2000);
+	expect(message).toMatch(/^No message matched within 2 minutes, so the test has ended\. Widen/);
+	await until(() => scene.standin.streams.length === 0);
+});
