@@ -1,4 +1,6 @@
 // Whole lists: nothing wrong is stored, and what was stored is told truly.
+const fs = require('node:fs');
+const path = require('node:path');
 const { ExecuteContext } = require('n8n-core');
 const { stepsOf } = require('../../dist/nodes/Semantik/host/paths');
 const { TARGET, TINY } = require('../standin');
@@ -42,6 +44,40 @@ describe('all rows are checked before the first request', () => {
 			);
 		expect((await publish('a', 'b')).error.message).toMatch(/"k" is also that of item 0/);
 		expect([(await publish('a', 'a')).output.length, stored().length]).toEqual([2, 1]);
+	});
+});
+
+describe("a list's record", () => {
+	const recorded = () =>
+		fs
+			.readdirSync(scene.process.journals, { recursive: true, withFileTypes: true })
+			.filter((entry) => entry.isFile())
+			.map((file) => fs.readFileSync(path.join(file.parentPath, file.name), 'utf8'))
+			.join('');
+
+	test('has each row before its request arrives, which is what outlives a kill', async () => {
+		const isRecorded = [];
+		scene.standin.intercept(
+			'publish',
+			(_, serve, { raw }) => {
+				isRecorded.push(recorded().includes(`"${JSON.parse(raw).idempotency_key}"`));
+				serve();
+			},
+			Infinity,
+		);
+		await scene.publish(FIELD, { items: rows(50) });
+		expect(isRecorded).toEqual(Array(50).fill(true));
+	});
+
+	test.each([
+		['finished', (_, serve) => serve()],
+		['failed', (response) => response.writeHead(402).end('{"error":"not_billable"}')],
+	])('is closed once the list has %s', async (_, answer) => {
+		const { open } = scene.process.disk;
+		let meanwhile;
+		scene.standin.intercept('publish', (...args) => ((meanwhile = open.size), answer(...args)));
+		await scene.publish(FIELD, { items: rows(50) });
+		expect([meanwhile, open.size]).toEqual([1, 0]);
 	});
 });
 

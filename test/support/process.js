@@ -28,10 +28,16 @@ function faultyDisk(disk) {
 		if (file.endsWith('.jsonl') && disk.failedReads-- > 0) throw failure('EIO');
 		return await fs.promises.readFile(file, ...args);
 	}
-	const names = ['writeFileSync', 'appendFileSync', 'openSync', 'renameSync', 'unlinkSync'];
+	const names = ['writeFileSync', 'appendFileSync', 'renameSync', 'unlinkSync'];
 	return {
 		...fs,
 		...Object.fromEntries(names.map((name) => [name, writing(name)])),
+		openSync(...args) {
+			const descriptor = writing('openSync')(...args);
+			disk.open.add(descriptor);
+			return descriptor;
+		},
+		closeSync: (descriptor) => (disk.open.delete(descriptor), fs.closeSync(descriptor)),
 		promises: { ...fs.promises, readFile },
 	};
 }
@@ -61,7 +67,7 @@ function freshPackage(process) {
 class Process extends EventEmitter {
 	dead = false;
 	argv = ['node', 'n8n', 'start'];
-	disk = { readOnly: false, failedReads: 0 };
+	disk = { readOnly: false, failedReads: 0, open: new Set() };
 	/** As at a terminal. */
 	stdout = { isTTY: true };
 	stdin = new EventEmitter();

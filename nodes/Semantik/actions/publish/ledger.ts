@@ -155,28 +155,25 @@ export class Ledger {
 		await loop.each(inOrder.length, (index) => this.takeUp(inOrder[index]));
 	}
 
-	/** Call before the first request for a part leaves. */
-	sending(entry: LedgerEntry, part: number, at: number): void {
-		const { id, content, firstSentAt, publishedAt } = entry;
-		this.record?.write({
-			id,
-			content,
-			inPass: this.pass!.pass,
-			firstSentAt,
-			publishedAt,
-			doubts: { [part]: at },
-		});
+	/** Await it before the first request for a part leaves. */
+	sending(entry: LedgerEntry, part: number, at: number): Promise<void> | undefined {
+		if (!this.record) return undefined;
+		const row = this.rowOf(entry);
+		const { id, content, inPass, firstSentAt, publishedAt } = row;
+		this.record.hold(row);
+		this.record.file.add({ id, content, inPass, firstSentAt, publishedAt, doubts: { [part]: at } });
+		return this.record.file.writeSoon();
 	}
 
 	stored(entry: LedgerEntry, part: number, receipt: Receipt): void {
 		entry.receipts[part] = receipt;
 		delete entry.doubts[part];
-		this.record?.add({ id: entry.id, receipts: { [part]: receipt } });
+		this.record?.file.add({ id: entry.id, receipts: { [part]: receipt } });
 	}
 
 	/** The part is known not to be stored. */
 	refused({ id }: LedgerEntry, part: number): void {
-		this.record?.add({ id, refused: part });
+		this.record?.file.add({ id, refused: part });
 	}
 
 	/** The run is over. `goesOn`: the execution does, so the next pass comes after this one. */
@@ -235,16 +232,13 @@ export class Ledger {
 			if (!entry.ownKey) entry.key = id;
 		}
 		if (!mayBeStored(entry)) return;
-		const { id, content, firstSentAt, publishedAt, receipts, doubts } = entry;
-		this.record!.add({
-			id,
-			content,
-			inPass: this.pass!.pass,
-			firstSentAt,
-			publishedAt,
-			receipts,
-			doubts,
-		});
+		const own = this.rowOf(entry);
+		this.record!.hold(own);
+		this.record!.file.add(own);
 		if (isStored(entry)) this.notSentAgain++;
+	}
+
+	private rowOf({ id, content, firstSentAt, publishedAt, receipts, doubts }: LedgerEntry): Row {
+		return { id, content, inPass: this.pass!.pass, firstSentAt, publishedAt, receipts, doubts };
 	}
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { PublishRequest, Target } from '../../api/client';
 import { digest } from '../../api/digest';
 import { excerpt, stoppedError } from '../../api/errors';
@@ -202,16 +202,13 @@ export async function readDraft(run: Run, id: string, item: number): Promise<Dra
 	const added = addedMetadata(last, last, addsTime && SOME_TIME, origin);
 	const { metadata, changes } = withinLimits(entries, added, form.FIT.read(parameters, item));
 	// What changes by itself would make every row of the next run look new.
-	const lasting = [
+	const lasting = JSON.stringify([
 		changing.text ? run.items[item].json : texts,
 		!changing.metadata && metadata,
 		rawKey !== undefined && !changing.key && key,
-	];
-	const hash = createHash('sha256').update(JSON.stringify(lasting));
-	const message = hash
-		.update(new Float32Array(vector ?? []))
-		.digest('base64url')
-		.slice(0, 22);
+	]);
+	const vectorHash = vector ? hash('sha256', new Float32Array(vector)) : '';
+	const message = hash('sha256', lasting + vectorHash, 'base64url').slice(0, 22);
 	const place = parameters.remember(target, () => placeOf(connection.server, target));
 	return {
 		origin,
@@ -246,7 +243,9 @@ export function requestOf(draft: Draft & { publishedAt?: string }, part: number)
 	const added = addedMetadata(part + 1, texts.length, addsTime && publishedAt, draft.origin);
 	const entries = [...draft.metadata, ...added];
 	return {
-		...target,
+		namespace: target.namespace,
+		model: target.model,
+		dimensions: target.dimensions,
 		items: [{ text: texts[part] || undefined, vector }],
 		metadata: entries.length > 0 ? Object.fromEntries(entries) : undefined,
 		idempotency_key: keyOf(key, part + 1, texts.length),

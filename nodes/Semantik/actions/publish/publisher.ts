@@ -68,7 +68,7 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 		const sentAt = entry.doubts[part] ?? clock.now();
 		entry.firstSentAt ??= sentAt;
 		if (entry.addsTime) entry.publishedAt ??= new Date().toISOString();
-		ledger.sending(entry, part, sentAt);
+		await ledger.sending(entry, part, sentAt);
 		const ifKeyIsForgotten = (uncertain: boolean): Promise<Receipt | undefined> | undefined =>
 			(uncertain || part in entry.doubts) && clock.now() - sentAt >= KEY_TRUSTED_MS
 				? copies.find(client, entry, part, sentAt, !!entry.changesByItself)

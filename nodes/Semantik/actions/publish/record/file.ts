@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Receipt } from '../../../api/client';
 import { parseObject } from '../../../api/json';
 import { attempt, namesIn, ownPath, readText, remove } from '../../../host/files';
@@ -36,7 +37,8 @@ export interface Row {
 	doubts: Record<number, number>;
 }
 
-export type Line = Pass | (Partial<Row> & { id: string; refused?: number }) | { failed: true };
+export type AboutRun = Pass | { failed: true };
+type Line = AboutRun | (Partial<Row> & { id: string; refused?: number });
 
 export interface Contents {
 	passes: Pass[];
@@ -70,6 +72,8 @@ export function apply(contents: Contents, line: Line): void {
 
 export class RecordFile {
 	private unwritten = '';
+	private descriptor?: number;
+	private nextWrite?: Promise<void>;
 
 	/** `node` stands for the workflow and the node. */
 	constructor(
@@ -113,13 +117,20 @@ export class RecordFile {
 		this.unwritten += `${JSON.stringify(line)}\n`;
 	}
 
-	/** Synchronous, so what is written before a request leaves outlives a kill of the process. */
+	/** Writes what was added, and closes the file. */
 	write(): void {
-		const { path, unwritten } = this;
-		const append = (): true => (fs.appendFileSync(path, unwritten, { mode: 0o600 }), true);
-		this.unwritten = '';
-		if (unwritten && !attempt(append))
-			attempt(() => (fs.mkdirSync(dirname(path), { recursive: true }), append()));
+		this.append();
+		const { descriptor } = this;
+		this.descriptor = undefined;
+		if (descriptor !== undefined) attempt(() => fs.closeSync(descriptor));
+	}
+
+	/** For rows: those of one turn of the event loop share a write, and the file stays open until `write`. */
+	writeSoon(): Promise<void> {
+		return (this.nextWrite ??= nextTurn().then(() => {
+			this.nextWrite = undefined;
+			this.append();
+		}));
 	}
 
 	relabel(changes: Partial<Label>): void {
@@ -136,5 +147,17 @@ export class RecordFile {
 
 	remove(): void {
 		remove(this.path);
+	}
+
+	/** Synchronous, so what is written before a request leaves outlives a kill of the process. */
+	private append(): void {
+		const { unwritten } = this;
+		this.unwritten = '';
+		if (unwritten) attempt(() => fs.appendFileSync((this.descriptor ??= this.open()), unwritten));
+	}
+
+	private open(): number {
+		fs.mkdirSync(dirname(this.path), { recursive: true });
+		return fs.openSync(this.path, 'a', 0o600);
 	}
 }

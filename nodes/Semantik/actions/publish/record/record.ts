@@ -13,7 +13,7 @@ import {
 	outcomeOf,
 	type Earlier,
 } from './earlierRuns';
-import { apply, RecordFile, type Contents, type Line, type Pass, type Row } from './file';
+import { apply, RecordFile, type AboutRun, type Contents, type Pass, type Row } from './file';
 
 /** A sub-workflow is not told when its caller ends, so it asks after this long, then twice as long. */
 const ASK_CALLER_MS = { first: 30_000, last: 86_400_000 };
@@ -54,7 +54,7 @@ export class ListRecord {
 	private constructor(
 		private readonly node: string,
 		readonly root: Root,
-		private readonly file: RecordFile,
+		readonly file: RecordFile,
 	) {}
 
 	static async of(run: Run, firstList: string): Promise<ListRecord> {
@@ -147,15 +147,19 @@ export class ListRecord {
 		);
 	}
 
-	/** For what a kill may cost without harm. */
-	add(line: Line): void {
-		apply(this.own, line);
-		this.file.add(line);
+	/** `row` is this execution's from now on. It shares its receipts and doubts with the ledger, which keeps them current. */
+	hold(row: Row): void {
+		this.own.rows.set(row.id, row);
 	}
 
-	write(line: Line): void {
+	write(line: AboutRun): void {
 		this.add(line);
 		this.file.write();
+	}
+
+	private add(line: AboutRun): void {
+		apply(this.own, line);
+		this.file.add(line);
 	}
 
 	/** In a Retry: what the earlier attempts stored is spare, but for the passes that n8n does not run again. */
