@@ -10,8 +10,10 @@ export interface Clock {
 	after(ms: number, callback: () => void): CancelTimer;
 }
 
+const { timeOrigin } = performance;
+
 export const systemClock = processWide<Clock>('clock', () => ({
-	now: () => performance.timeOrigin + performance.now(),
+	now: () => timeOrigin + performance.now(),
 	after(ms, callback) {
 		const timer = setTimeout(callback, ms);
 		return () => clearTimeout(timer);

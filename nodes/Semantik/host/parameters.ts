@@ -41,6 +41,7 @@ interface Known {
  */
 export class Parameters {
 	private readonly known = new Map<string, Known>();
+	private readonly savedValues = new Map<string, unknown>();
 	private readonly results = new Map<object, unknown>();
 
 	constructor(
@@ -140,7 +141,9 @@ export class Parameters {
 
 	/** As it is in the workflow, with any expression unevaluated. */
 	saved(path: string): unknown {
-		return valueAt(this.node.parameters, path.split('.'));
+		if (!this.savedValues.has(path))
+			this.savedValues.set(path, valueAt(this.node.parameters, path.split('.')));
+		return this.savedValues.get(path);
 	}
 
 	private lookUp(path: string): Known {

@@ -33,8 +33,8 @@ const CONTEXT_KEY = 'semantikList';
 export const storedParts = ({ receipts }: LedgerEntry): number[] =>
 	Object.keys(receipts).map(Number);
 
-export const isStored = (entry: LedgerEntry): boolean =>
-	storedParts(entry).length === entry.texts.length;
+export const isStored = ({ texts, receipts }: LedgerEntry): boolean =>
+	texts.every((_, part) => part in receipts);
 
 export const inDoubt = ({ doubts }: LedgerEntry): boolean => Object.keys(doubts).length > 0;
 
@@ -156,24 +156,24 @@ export class Ledger {
 	}
 
 	/** Await it before the first request for a part leaves. */
-	sending(entry: LedgerEntry, part: number, at: number): Promise<void> | undefined {
+	sending(entry: LedgerEntry, part: number, sentAt: number): Promise<void> | undefined {
 		if (!this.record) return undefined;
 		const row = this.rowOf(entry);
 		const { id, content, inPass, firstSentAt, publishedAt } = row;
 		this.record.hold(row);
-		this.record.file.add({ id, content, inPass, firstSentAt, publishedAt, doubts: { [part]: at } });
+		this.record.file.add({ id, content, inPass, firstSentAt, publishedAt, part, sentAt });
 		return this.record.file.writeSoon();
 	}
 
 	stored(entry: LedgerEntry, part: number, receipt: Receipt): void {
 		entry.receipts[part] = receipt;
 		delete entry.doubts[part];
-		this.record?.file.add({ id: entry.id, receipts: { [part]: receipt } });
+		this.record?.file.add({ id: entry.id, part, receipt });
 	}
 
 	/** The part is known not to be stored. */
 	refused({ id }: LedgerEntry, part: number): void {
-		this.record?.file.add({ id, refused: part });
+		this.record?.file.add({ id, part, refused: true });
 	}
 
 	/** The run is over. `goesOn`: the execution does, so the next pass comes after this one. */

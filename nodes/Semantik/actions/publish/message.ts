@@ -156,6 +156,13 @@ function addedMetadata(
 const keyOf = (key: string, part: number, parts: number): string =>
 	parts > 1 ? `${key}#${part}` : key;
 
+/** As Semantik stores it. In n8n, `new Float32Array(vector)` takes many times as long. */
+function asFloats(vector: number[]): Float32Array {
+	const floats = new Float32Array(vector.length);
+	for (let index = 0; index < vector.length; index++) floats[index] = vector[index];
+	return floats;
+}
+
 /** What is the same for all items of a run. */
 function aboutForm({ parameters, context }: Run): {
 	origin?: string;
@@ -207,7 +214,7 @@ export async function readDraft(run: Run, id: string, item: number): Promise<Dra
 		!changing.metadata && metadata,
 		rawKey !== undefined && !changing.key && key,
 	]);
-	const vectorHash = vector ? hash('sha256', new Float32Array(vector)) : '';
+	const vectorHash = vector ? hash('sha256', asFloats(vector)) : '';
 	const message = hash('sha256', lasting + vectorHash, 'base64url').slice(0, 22);
 	const place = parameters.remember(target, () => placeOf(connection.server, target));
 	return {

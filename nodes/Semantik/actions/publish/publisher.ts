@@ -65,7 +65,7 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 	}
 
 	async function send(client: Client, entry: LedgerEntry, part: number): Promise<Receipt> {
-		const sentAt = entry.doubts[part] ?? clock.now();
+		const sentAt = entry.doubts[part] ?? Math.floor(clock.now());
 		entry.firstSentAt ??= sentAt;
 		if (entry.addsTime) entry.publishedAt ??= new Date().toISOString();
 		await ledger.sending(entry, part, sentAt);

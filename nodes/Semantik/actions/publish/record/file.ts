@@ -38,7 +38,9 @@ export interface Row {
 }
 
 export type AboutRun = Pass | { failed: true };
-type Line = AboutRun | (Partial<Row> & { id: string; refused?: number });
+/** What has happened to one part. It has no key that is a number, since those are slow to write. */
+type News = { part: number; sentAt?: number; receipt?: Receipt; refused?: true };
+type Line = AboutRun | ({ id: string } & Partial<Row & News>);
 
 export interface Contents {
 	passes: Pass[];
@@ -61,13 +63,15 @@ export interface Label {
 export function apply(contents: Contents, line: Line): void {
 	if ('failed' in line) return void (contents.failed = true);
 	if ('list' in line) return void (contents.passes[line.pass] = line);
-	const { receipts, doubts, refused, ...fields } = line;
+	const { receipts, doubts, part = 0, sentAt, receipt, refused, ...fields } = line;
 	const row = contents.rows.get(line.id) ?? ({ receipts: {}, doubts: {} } as Row);
 	contents.rows.set(line.id, Object.assign(row, fields));
 	Object.assign(row.receipts, receipts);
 	Object.assign(row.doubts, doubts);
-	if (refused !== undefined) delete row.doubts[refused];
-	for (const part in row.doubts) if (part in row.receipts) delete row.doubts[part];
+	if (sentAt !== undefined) row.doubts[part] = sentAt;
+	if (receipt) row.receipts[part] = receipt;
+	if (refused) delete row.doubts[part];
+	for (const each in row.doubts) if (each in row.receipts) delete row.doubts[each];
 }
 
 export class RecordFile {
@@ -153,7 +157,7 @@ export class RecordFile {
 	private append(): void {
 		const { unwritten } = this;
 		this.unwritten = '';
-		if (unwritten) attempt(() => fs.appendFileSync((this.descriptor ??= this.open()), unwritten));
+		if (unwritten) attempt(() => fs.writeFileSync((this.descriptor ??= this.open()), unwritten));
 	}
 
 	private open(): number {
