@@ -86,14 +86,12 @@ module.exports = async function sharing(bench) {
 		await until(() => ran === 140_000, { timeoutMs: 120_000 });
 		const { findTrigger } = process.require('./trigger/lifecycle/registry');
 		const { state } = findTrigger(first.ids.workflow, first.ids.node);
-		// The file is then written whole, as when it has doubled.
+		// The file is then written whole.
 		fs.rmSync(state.journal.file);
 		const compacting = await stallOf(() => state.save());
-		// Nearly as long as a journal gets.
-		for (
-			const { size } = fs.statSync(state.journal.file);
-			fs.statSync(state.journal.file).size < 1.8 * size;
-		) {
+		// Nearly as long as a journal gets: it is written anew when it has grown by 2 MB.
+		const full = fs.statSync(state.journal.file).size + 1.7e6;
+		while (fs.statSync(state.journal.file).size < full) {
 			const total = ran + 1000;
 			await service.call('burst', 1000);
 			await until(() => ran === total);

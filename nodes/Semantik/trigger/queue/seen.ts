@@ -26,21 +26,20 @@ export class Seen {
 		return this.scores.get(id);
 	}
 
-	add(ids: string[], given: Note, scores: Array<number | null> = []): void {
+	add(ids: string[], given: Note, scores?: Array<number | null>): void {
 		const { notes } = this;
-		const note = this.share(
-			{ ...given, debt: given.debt && this.joinDebt(given.debt) },
-			ids.length,
-		);
-		ids.forEach((id, index) => {
+		const note = this.share(given, ids.length);
+		for (let index = 0; index < ids.length; index++) {
+			const id = ids[index];
+			const score = scores?.[index];
 			this.delete(id);
 			notes.set(id, note);
-			if (typeof scores[index] === 'number') this.scores.set(id, scores[index]);
-			if (notes.size <= MOST_IDS) return;
+			if (typeof score === 'number') this.scores.set(id, score);
+			if (notes.size <= MOST_IDS) continue;
 			const [forgotten, { at }] = (this.oldest ??= notes.entries()).next().value;
 			this.delete(forgotten);
 			this.forgottenUntil = Math.max(this.forgottenUntil, at);
-		});
+		}
 	}
 
 	delete(id: string): void {
@@ -85,21 +84,23 @@ export class Seen {
 	}
 
 	/** The note of the last such messages if it can stand for these too, since a note each would double the memory. */
-	private share(note: Note, count: number): Note {
-		const last = this.shared.get(note.mark);
+	private share({ mark, at, round, debt: added }: Note, count: number): Note {
+		const debt = added && this.joinDebt(added);
+		const last = this.shared.get(mark);
 		const fits =
 			last &&
-			last.note.round === note.round &&
-			last.note.debt?.key === note.debt?.key &&
-			(note.debt || last.count + count <= IDS_A_NOTE) &&
+			last.note.round === round &&
+			last.note.debt?.key === debt?.key &&
+			(debt || last.count + count <= IDS_A_NOTE) &&
 			// The time of `before` says which start of the trigger it belongs to.
-			note.mark !== 'before';
+			mark !== 'before';
 		if (!fits) {
-			this.shared.set(note.mark, { note, count });
+			const note = { mark, at, round, debt };
+			this.shared.set(mark, { note, count });
 			return note;
 		}
 		last.count += count;
-		last.note.at = Math.max(last.note.at, note.at);
+		last.note.at = Math.max(last.note.at, at);
 		return last.note;
 	}
 
