@@ -159,6 +159,7 @@ module.exports = async function billing({ tls, scratch }) {
 				atMost('at 1,000: pauses of the stream', flood.pauses, 0),
 				atMost('at 1,000: reports', flood.reports, 0),
 				atMost('with Batch Wait: searches a batch', batched.searchesABatch, 3),
+				atMost('with Batch Wait: longest wait / Batch Wait', batched.longestWaitS / 30, 1.2),
 			],
 		},
 		{

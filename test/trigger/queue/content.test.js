@@ -141,6 +141,16 @@ test('a match read just before a disconnect gets its text, and runs before the r
 	expect([trigger.timeline, trigger.items[0].content]).toEqual([['run', 'report'], 'refund']);
 });
 
+test('a batch shares one search, and Batch Wait counts from its oldest match and not its best', async () => {
+	const trigger = await listen({}, { batchSize: 100, batchWait: 30 });
+	const oldest = scene.standin.publish('refund for a late parcel');
+	await scene.pass(20_000);
+	const best = scene.standin.publish('refund');
+	await scene.pass(14_000);
+	expect([trigger.batches.length, trigger.ran.sort()]).toEqual([1, [oldest, best]]);
+	expect(searches()).toBe(1);
+});
+
 describe('in steady traffic, with an index lag of 500 ms', () => {
 	async function run(perSecond, ms, meanwhile) {
 		scene.standin.settings.indexLagMs = 500;

@@ -18,6 +18,10 @@ const LONGEST_TURN_MS = 3_600_000;
 const STORED_AND_REFUSED = 'It refused the execution, and later said that it had stored it.';
 const OTHER_ROLES = 'The roles or their wires have changed, and n8n has not restarted the trigger.';
 
+/** When the longest wait began. A search makes matches ready in the order of their scores. */
+const oldestOf = (matches: ReadonlySet<Match>): number =>
+	Math.min(...Array.from(matches, ({ since }) => since));
+
 export interface ExecutionsParts {
 	settings: Settings;
 	service: Service;
@@ -100,17 +104,17 @@ export class Executions {
 			if (this.table.inFlight.size >= settings.maxInFlight)
 				return void (this.blockedSince ??= clock.now());
 			this.blockedSince = undefined;
-			const [first] = refused.size > 0 ? refused : ready;
 			const isFull = refused.size > 0 || ready.size >= settings.batchSize;
 			const dueAt = Math.max(
 				this.refusal?.againAt ?? 0,
-				isFull ? 0 : first.since + this.batchWaitMs(),
+				isFull ? 0 : oldestOf(ready) + this.batchWaitMs(),
 			);
 			if (dueAt > clock.now()) return this.wakeAt(dueAt);
 			const held = hold?.();
 			if (held) return void held.then(() => this.table.changed());
 			// A batch that n8n refused goes first and unchanged, so that it has the same key.
-			this.run(refused.size > 0 ? first.batch!.matches : firstOf(ready, settings.batchSize));
+			const [again] = refused;
+			this.run(again ? again.batch!.matches : firstOf(ready, settings.batchSize));
 		}
 		this.blockedSince = undefined;
 	}
