@@ -51,7 +51,7 @@ module.exports = async function executions({ n8n, service, secure, credentials }
 			await n8n.publish(id);
 			await until(async () => (await service.call('counts')).listeners === 1, LONG);
 			for (let sent = 0; sent < COUNT; sent += everyMs ? 1 : COUNT) {
-				await service.call('burst', everyMs ? 1 : COUNT);
+				await service.call('publish', everyMs ? 1 : COUNT);
 				await delay(everyMs ?? 0);
 			}
 			await until(
