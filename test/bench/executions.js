@@ -6,6 +6,12 @@ const { atLeast, atMost, inTurn, median } = require('./measure');
 
 const COUNT = 100;
 const ROUND_TRIP_MS = 50;
+/** The frames of a burst name no stored message, so no search could say whose they are. */
+const WITHOUT_SEARCHES = {
+	about: 'refund',
+	includeContent: false,
+	options: { includeOwnMessages: true },
+};
 const LONG = { timeoutMs: 600_000, everyMs: 500 };
 
 module.exports = async function executions({ n8n, service, secure, credentials }) {
@@ -45,13 +51,13 @@ module.exports = async function executions({ n8n, service, secure, credentials }
 		async () => {
 			await secure.call('reset', settings);
 			const id = await n8n.createWorkflow(
-				chain(trigger({ about: 'refund', includeContent: false }), await makeStep(url)),
+				chain(trigger(WITHOUT_SEARCHES), await makeStep(url)),
 				credentials,
 			);
 			await n8n.publish(id);
 			await until(async () => (await service.call('counts')).listeners === 1, LONG);
 			for (let sent = 0; sent < COUNT; sent += everyMs ? 1 : COUNT) {
-				await service.call('publish', everyMs ? 1 : COUNT);
+				await service.call('burst', everyMs ? 1 : COUNT);
 				await delay(everyMs ?? 0);
 			}
 			await until(

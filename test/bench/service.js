@@ -87,10 +87,6 @@ async function serve(tlsDir) {
 		store(count) {
 			for (let i = 0; i < count; i++) standin.seed(`refund n${i} m${i % 97}`);
 		},
-		/** Matches that a search finds too, unlike those of `burst`. */
-		publish(count) {
-			for (let i = 0; i < count; i++) standin.publish(`refund n${++serial}`);
-		},
 		dropStreams: () => standin.streams.forEach((stream) => stream.drop()),
 		async publishInOneSecond(count) {
 			const start = Date.now();
