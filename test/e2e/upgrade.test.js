@@ -30,6 +30,7 @@ test.each(RELEASES)(
 		await Promise.all([goesOn, stops].map((id) => scene.ran(id, 1)));
 		// The first release did not give its name.
 		expect(standin.log.at(-1).headers['user-agent'] ?? '/0.1.0').toMatch(`/${release}`);
+		const lookBack = new Date().toISOString();
 		streamOf('parcel').drop();
 		const [report] = await n8n.executions(stops, 'error', 1);
 		parcels.push(standin.publish('parcel'));
@@ -58,8 +59,13 @@ test.each(RELEASES)(
 			storedOnce(importing, retried);
 		} else {
 			expect(error.description).toMatch(
-				/^Do what the report says.*stream disconnected.*publish it again/,
+				release === '0.1.0'
+					? /holds nothing for Retry.*set Look Back to a time just before the report/
+					: /^Do what the report says.*stream disconnected.*publish it again/,
 			);
+			await n8n.editWorkflow(stops, ({ nodes }) => (nodes[0].parameters.options = { lookBack }));
+			await n8n.publish(stops);
+			expect(await scene.ran(stops, (ids) => ids.includes(parcels[1]))).toContain(parcels[1]);
 			expect([retried.error.message, importing.standin.messages.length]).toEqual([
 				expect.stringMatching(/^Nothing was sent/),
 				110,

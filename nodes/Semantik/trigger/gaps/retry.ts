@@ -18,6 +18,8 @@ const IDS_LISTED = 50;
 
 const UNKNOWN_SOURCE =
 	'The report is of an earlier query or namespace, which this release did not note. Put that back, publish the workflow, and press Retry again.';
+const WITHOUT_DATA =
+	'This report holds nothing for Retry. Do what it says. To run what was missed, set Look Back to a time just before the report, and publish the workflow. What an earlier release ran since then may run again.';
 const IN_GROUP =
 	'The trigger was in a Group then, and a search does not know which member a message went to.';
 
@@ -75,6 +77,7 @@ function runAgain(
  */
 export async function retry(parts: RetryParts, recoveries: Recovery[]): Promise<RetryAnswer> {
 	const { state, queue, subscription } = parts;
+	if (recoveries.length === 0) return { note: '', failure: WITHOUT_DATA };
 	const { matches } = state;
 	const ids = new Set<string>();
 	const collect = (id: string): unknown => ids.add(id);
