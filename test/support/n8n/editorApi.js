@@ -140,14 +140,15 @@ class EditorApi {
 
 	/** Oldest first. */
 	async executionIds(workflowId, status) {
-		const ids = [];
-		for (let page = ''; page !== undefined;) {
-			const { results, nextCursor } = await this.list(workflowId, status, 100, page);
-			ids.push(...results.map(({ id }) => id).sort((a, b) => b - a));
-			const next = this.isOld ? `&lastId=${ids.at(-1)}` : nextCursor && `&cursor=${nextCursor}`;
-			page = (results.length === 100 && next) || undefined;
+		const ids = new Set();
+		for (let page = ''; ;) {
+			const { results } = await this.list(workflowId, status, 100, page);
+			for (const { id } of results) ids.add(id);
+			if (results.length < 100) return [...ids].sort((a, b) => a - b);
+			// n8n sorts by start and pages by ID. Workers start out of order, so the pages must overlap.
+			const half = await this.list(workflowId, status, 50, page);
+			page = this.isOld ? `&lastId=${half.results.at(-1).id}` : `&cursor=${half.nextCursor}`;
 		}
-		return ids.reverse();
 	}
 
 	/** Waits for at least `count` executions with this status, and returns all, oldest first. */
