@@ -27,13 +27,16 @@ function lists(scene) {
 		},
 	);
 
-	test('a new run by hand finishes it too, and after that the list may be published again', async () => {
-		const { n8n, standin } = scene;
-		const { workflowId } = await failedImport(scene, { looped: true });
-		storedOnce(scene, await n8n.finished(await n8n.startManually(workflowId)));
-		await n8n.finished(await n8n.startManually(workflowId));
-		expect(standin.messages).toHaveLength(400);
-	});
+	test.each([{ looped: true }, { inSub: {} }])(
+		'a new run by hand finishes it too (%j), and after that the list may be published again',
+		async (how) => {
+			const { n8n, standin } = scene;
+			const { workflowId } = await failedImport(scene, how);
+			storedOnce(scene, await n8n.finished(await n8n.startManually(workflowId)));
+			await n8n.finished(await n8n.startManually(workflowId));
+			expect(standin.messages).toHaveLength(400);
+		},
+	);
 
 	test('so does Retry On Fail on the node that calls a sub-workflow', async () => {
 		const { n8n, standin } = scene;

@@ -1,10 +1,13 @@
-import type { IExecuteFunctions } from 'n8n-workflow';
+import type { IExecuteFunctions, IExecutionContext } from 'n8n-workflow';
 import { rootModeOf } from './internals';
 
 /** The execution that a user sees, and can retry: this one, or the one that called its sub-workflow. */
 export interface Root {
 	id: string;
-	/** When its first attempt began. It is the same in each Retry. */
+	/**
+	 * When its first attempt began, which is the same in each Retry. n8n 1.123 stores that only at the
+	 * attempt's end, so there a sub-workflow has the ID of that attempt.
+	 */
 	lineage: number;
 	/** Absent in a sub-workflow on n8n 1.123, which does not say. */
 	isRetry?: boolean;
@@ -12,19 +15,24 @@ export interface Root {
 	isCaller: boolean;
 }
 
+export const storedAbout = async (
+	context: IExecuteFunctions,
+	id: string,
+): Promise<IExecutionContext | undefined> =>
+	(await context.getExecutionDataById(id).catch(() => undefined))?.executionData?.runtimeData;
+
 export async function rootOf(context: IExecuteFunctions): Promise<Root> {
 	const own = context.getExecutionId();
 	let [id, about] = [own, context.getExecutionContext()];
 	while (about?.parentExecutionId) {
 		id = about.parentExecutionId;
-		about = (await context.getExecutionDataById(id).catch(() => undefined))?.executionData
-			?.runtimeData;
+		about = await storedAbout(context, id);
 	}
 	const mode =
 		id === own || context.getMode() === 'retry' ? context.getMode() : rootModeOf(context);
 	return {
 		id,
-		lineage: about?.establishedAt ?? 0,
+		lineage: about?.establishedAt ?? Number(id),
 		isRetry: mode === undefined ? undefined : mode === 'retry',
 		isCaller: id !== own,
 	};

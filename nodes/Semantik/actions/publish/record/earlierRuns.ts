@@ -1,4 +1,4 @@
-import { statusOf, type Root } from '../../../host/execution';
+import { statusOf, storedAbout, type Root } from '../../../host/execution';
 import { statOf } from '../../../host/files';
 import { inQueueMode } from '../../../host/n8nProcess';
 import type { Run } from '../../operation';
@@ -19,6 +19,23 @@ export interface Earlier {
 export const isUnfinished = ({ passes, failed }: Contents): boolean =>
 	failed || passes.some(({ complete }) => !complete);
 
+const allRecords = async (node: string): Promise<RecordFile[]> => [
+	...(await RecordFile.all(node, 'open')),
+	...(await RecordFile.all(node, 'kept')),
+];
+
+/** On n8n 1.123, gives a caller's Retry the lineage that its first attempt went by. */
+export async function asFirstAttempt({ context }: Run, node: string, root: Root): Promise<Root> {
+	if (root.isRetry !== undefined || root.lineage === Number(root.id)) return root;
+	for (const { label } of await allRecords(node)) {
+		const [lineage] = label.lineages;
+		if (lineage !== Number(label.execution)) continue;
+		if ((await storedAbout(context, label.execution))?.establishedAt === root.lineage)
+			return { ...root, lineage, isRetry: label.execution !== root.id };
+	}
+	return root;
+}
+
 /** In a Retry: the other attempts at the same execution, and the new runs that took their list over. */
 export async function attemptsOf(
 	{ context, loop }: Run,
@@ -26,7 +43,7 @@ export async function attemptsOf(
 	{ lineage, isRetry }: Root,
 ): Promise<Earlier[]> {
 	if (isRetry === false) return [];
-	const all = [...(await RecordFile.all(node, 'open')), ...(await RecordFile.all(node, 'kept'))];
+	const all = await allRecords(node);
 	const attempts: Earlier[] = [];
 	let hasFailed: boolean = !!isRetry;
 	for (const file of all.filter(({ label }) => label.lineages.includes(lineage))) {

@@ -5,6 +5,7 @@ import { rootOf, statusOf, type Root } from '../../../host/execution';
 import { onExecutionEnd, passOf } from '../../../host/internals';
 import type { Run } from '../../operation';
 import {
+	asFirstAttempt,
 	attemptsOf,
 	isSameList,
 	isUnfinished,
@@ -60,8 +61,9 @@ export class ListRecord {
 	static async of(run: Run, firstList: string): Promise<ListRecord> {
 		const { context } = run;
 		const node = digest(context.getWorkflow().id, context.getNode().id);
-		const root = await rootOf(context);
-		const key = `${node} ${root.id}`;
+		const found = await rootOf(context);
+		const key = `${node} ${found.id}`;
+		const root = live.get(key)?.root ?? (await asFirstAttempt(run, node, found));
 		if (live.has(key)) return live.get(key)!;
 		const { lineage, id: execution, isRetry = false } = root;
 		const file = new RecordFile(node, {
