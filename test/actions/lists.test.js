@@ -4,7 +4,7 @@ const path = require('node:path');
 const { ExecuteContext } = require('n8n-core');
 const { stepsOf } = require('../../dist/nodes/Semantik/host/paths');
 const { TARGET, TINY } = require('../standin');
-const { START, startWorkflow } = require('../support/engine');
+const { buildWorkflow, execute, START, startWorkflow } = require('../support/engine');
 const { useScene } = require('../support/scene');
 const { until } = require('../support/until');
 const { action, chain } = require('../support/workflows');
@@ -31,7 +31,7 @@ describe('all rows are checked before the first request', () => {
 			context: { itemIndex: 1 },
 		});
 		expect(error.description).toMatch(
-			/Refused: items 1, 3\. Item 3: Metadata "note" is 300 bytes.* item 1 is row 2 of the input\. No item was stored\.$/,
+			/Refused: items 1, 3\. Item 3: Metadata "note" is 300 bytes.* item 1 is row 2 of the input\. No item was stored\. .*would bring the old row again\.$/,
 		);
 		expect(scene.standin.log).toEqual([]);
 	});
@@ -278,6 +278,33 @@ test("beside a key of the user's own, a refusal for another publish time says so
 	scene.standin.settings.latencyMs = 5;
 	await publish();
 	expect((await publish()).error.description).toMatch(/has another time.*stored already/);
+});
+
+test('an item on the error output keeps its binary data', async () => {
+	const binary = { file: { data: 'YQ==', mimeType: 'text/plain' } };
+	const { credential } = scene.standin;
+	const workflow = buildWorkflow(
+		chain(START, action(FIELD, { onError: 'continueErrorOutput' })),
+		credential,
+	);
+	const run = await execute(workflow, START, [{ json: { text: '' }, binary }], credential);
+	expect(run.data.resultData.runData.Semantik[0].data.main[1]).toMatchObject([{ binary }]);
+});
+
+test('a request that always gets 429 ends, though others pass between its tries', async () => {
+	let tries = 0;
+	const refuseFirstRow = (response, serve, { raw }) =>
+		raw.includes('"row 0"') && ++tries
+			? response.writeHead(429).end('{"error":"rate_limited","retry_after_ms":1}')
+			: serve();
+	scene.standin.intercept('publish', refuseFirstRow, Infinity);
+	const { output } = await scene.skipping(
+		scene.publish(
+			{ ...FIELD, options: { concurrency: 2 } },
+			{ items: rows(150), types: scene.process.skippingTypes, ...CONTINUE },
+		),
+	);
+	expect([output[0].error, tries <= 20]).toEqual([expect.stringMatching(/rate limit/), true]);
 });
 
 test('Include Input Fields keeps each row beside its id, also when it fails, and warns of a clash', async () => {

@@ -38,9 +38,9 @@ const loop = plainType(async function () {
 async function failedImport(
 	items,
 	stored,
-	{ options, looped, inSub, laterStep, killed, typeVersion, ...caller } = {},
+	{ options, looped, inSub, laterStep, killed, typeVersion, mode, metadata, ...caller } = {},
 ) {
-	const publish = action({ textSource: 'field', options }, { typeVersion });
+	const publish = action({ textSource: 'field', options, metadata }, { typeVersion });
 	const sub = { ...chain(START, publish), id: randomUUID() };
 	const step = inSub ? node('Call', 'call', {}, caller) : publish;
 	const steps = [
@@ -68,7 +68,7 @@ async function failedImport(
 		return again;
 	}
 	const start = (input = items) =>
-		startWorkflow(credential, definition, { items: input, types: types() });
+		startWorkflow(credential, definition, { items: input, types: types(), mode });
 	failAfter(stored);
 	const first = await (killed ? killedRun(start, stored) : start());
 	scene.standin.faults.length = 0;
@@ -216,23 +216,42 @@ describe('each row is stored once', () => {
 	});
 
 	test.each([{}, { looped: true }, { killed: true }, { inSub: true }])(
-		'by a new run (%j), after which the list may be published again',
+		'by a new run by hand (%j), after which the list may be published again',
 		async (how) => {
-			const { runAnew } = await failedImport(rows(200), 110, how);
+			const { runAnew } = await failedImport(rows(200), 110, { ...how, mode: 'manual' });
 			expect([(await runAnew()).status, texts()]).toEqual(['success', ALL]);
 			await runAnew();
 			expect(texts()).toHaveLength(400);
 		},
 	);
 
-	test('by a new run of a list that was mended, which says how many it did not send again', async () => {
-		const { runAnew } = await failedImport(rows(200), 110, { options: { concurrency: 1 } });
+	test('by a new run by hand of a list that was mended, which says how many it skipped', async () => {
+		const { runAnew } = await failedImport(rows(200), 110, {
+			options: { concurrency: 1 },
+			mode: 'manual',
+		});
 		const again = await runAnew([{ text: 'new' }, ...rows(200).reverse()]);
 		expect([texts(), hintsOf(again)]).toEqual([
 			['new', ...ALL],
-			[expect.stringMatching(/had stored 110 rows/)],
+			[expect.stringMatching(/^Skipped 110 rows/)],
 		]);
 	});
+
+	test('by Retry on a run by hand that a later run by hand has finished', async () => {
+		const { first, press, runAnew } = await failedImport(rows(200), 110, { mode: 'manual' });
+		await runAnew();
+		await runAnew([{ text: 'another list' }]);
+		expect([(await press(first)).status, texts()]).toEqual(['success', ['another list', ...ALL]]);
+	});
+
+	test.each(['$now', '$execution.id', 'Math.random()'])(
+		'by Retry after a kill, though a value is %s',
+		async (value) => {
+			const metadata = { values: [{ name: 'at', value: `={{ ${value} }}` }] };
+			const { first, press } = await failedImport(rows(200), 110, { killed: true, metadata });
+			expect([(await press(first)).status, texts()]).toEqual(['success', ALL]);
+		},
+	);
 
 	test('when a later step of the loop failed, and the first execution is retried twice', async () => {
 		let passes = 0;
@@ -275,11 +294,11 @@ describe('each row is stored once', () => {
 		expect([(await press(first)).status, texts().length]).toEqual(['success', 1000]);
 	});
 
-	test('on a worker without the record: the first Retry goes on, and any other route refuses', async () => {
-		const { first, press, runAnew } = await failedImport(rows(200), 110);
+	test('on a worker without the record: the first Retry goes on, and a second refuses', async () => {
+		const { first, press } = await failedImport(rows(200), 110);
 		const elsewhere = [0, { folder: 'new' }];
 		const refusal = expect.stringMatching(/^Nothing was sent, because .* no record/);
-		expect((await runAnew(undefined, ...elsewhere)).data.resultData.error.message).toEqual(refusal);
+
 		expect((await press(first, ...elsewhere)).status).toBe('success');
 		expect([(await press(first, ...elsewhere)).data.resultData.error.message, texts()]).toEqual([
 			refusal,

@@ -102,9 +102,21 @@ test('one that is not searchable in time, or too long, goes to the error output'
 	});
 	expect(idsBy(result)).toEqual([[], [], [1], [0, 2]]);
 	expect(result.outputs[3].map(({ error }) => error)).toEqual([
-		expect.stringMatching(/not become searchable within 5 s.*This item is stored/),
+		expect.stringMatching(
+			/not become searchable within 5 s.*This item is stored. Give it to a person/,
+		),
 		expect.stringMatching(/40000 bytes/),
 	]);
+});
+
+test.each([
+	["one role's search", /invoice/, 1500],
+	['every search', /./, 2500],
+	['every search', /./, 25_000],
+])('with %s (%s) %d ms slow, the result is the same', async (_, slow, ms) => {
+	const late = (_response, serve, { raw }) => serve(slow.test(raw) && (scene.clock.skipped += ms));
+	scene.standin.intercept('search', late, Infinity);
+	expect(idsBy(await route(['invoice payment for a parcel']))).toEqual([[], [0], []]);
 });
 
 test('each item may have its own credential', async () => {

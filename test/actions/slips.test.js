@@ -36,11 +36,14 @@ describe.each([
 	const items = [1, 2].map((id) => ({ id, customer: 'Acme' }));
 
 	test.each([1, 1.1, 1.2, 1.3])(
-		'is refused before anything is stored, in a node saved as %d and with Continue On Fail',
+		'is refused in a run by hand before anything is stored, in a node saved as %d and with Continue On Fail',
 		async (typeVersion) => {
-			const { error } = await publish(parameters, items, { typeVersion });
+			const { error } = await publish(parameters, items, { typeVersion, mode: 'manual' });
 			expect(`${error.message}. ${error.description}`).toMatch(message);
-			const { output } = await publish(parameters, items, { onError: 'continueRegularOutput' });
+			const { output } = await publish(parameters, items, {
+				onError: 'continueRegularOutput',
+				mode: 'manual',
+			});
 			expect(output).toEqual(Array(2).fill({ error: expect.stringMatching(message) }));
 			expect(scene.standin.log).toEqual([]);
 		},

@@ -1,7 +1,8 @@
 // Each folder here holds what a user of that release has saved. Its files never change.
 const fs = require('node:fs');
 const path = require('node:path');
-const { buildWorkflow, execute, retry, START, startWorkflow } = require('../support/engine');
+const { flags } = require('../support/database');
+const { buildWorkflow, retry, START, startWorkflow } = require('../support/engine');
 const { useScene } = require('../support/scene');
 const { chain, outputOf } = require('../support/workflows');
 const { formLines } = require('./form');
@@ -11,9 +12,11 @@ const RELEASES = fs.readdirSync(__dirname).filter((name) => /^\d/.test(name));
 /**
  * A notice holds no value. An option that was added is saved with its value, so a switch may start as on.
  * In version 1.1 Rule had a default for each Kind, which is what today's one default stands for.
+ * Three options of the trigger are gone, and n8n drops their values.
  */
 const mayChange = (line, version) =>
 	/: notice =|\.options\.\w+: boolean =/.test(line) ||
+	/\.options\.(catchUpDelay|contentWait|silenceLimit):/.test(line) ||
 	(version === '1.1' && line.includes('.rule: '));
 
 // The saved base URL is part of what the trigger's state stands for. As its own proxy, the stand-in
@@ -67,23 +70,27 @@ describe.each(RELEASES)('saved with %s', (release) => {
 
 	// Those of earlier releases are in e2e/upgrade.test.js.
 	if (fs.existsSync(path.join(__dirname, release, 'failedImport.json'))) {
-		test.each(['Retry', 'a new run'])('a failed import is finished by %s', async (how) => {
-			const { definition, input, data, files, left } = saved('failedImport');
-			const account = credential(definition.nodes[1]);
-			for (const [name, text] of how === 'Retry' ? [] : Object.entries(files)) {
-				const file = path.join(scene.process.journals, name);
-				fs.mkdirSync(path.dirname(file), { recursive: true });
-				fs.writeFileSync(file, text);
-			}
-			const workflow = buildWorkflow(definition, account, scene.process.types);
-			const run = await (how === 'Retry'
-				? retry(workflow, { data }, account)
-				: execute(workflow, START, input, account));
-			expect([run.status, scene.standin.messages.map(({ text }) => text)]).toEqual([
-				'success',
-				left,
-			]);
-		});
+		test.each(['its context', 'its record'])(
+			'a failed import is finished by Retry, from %s',
+			async (source) => {
+				const { definition, data, files, left } = saved('failedImport');
+				const account = credential(definition.nodes[1]);
+				for (const [name, text] of source === 'its context' ? [] : Object.entries(files)) {
+					const file = path.join(scene.process.journals, name);
+					fs.mkdirSync(path.dirname(file), { recursive: true });
+					fs.writeFileSync(file, text);
+				}
+				const workflow = buildWorkflow(definition, account, scene.process.types);
+				flags.clear();
+				// After a kill there is no context.
+				if (source === 'its record') data.executionData.contextData = {};
+				const run = await retry(workflow, { data }, account);
+				expect([run.status, scene.standin.messages.map(({ text }) => text)]).toEqual([
+					'success',
+					left,
+				]);
+			},
+		);
 	}
 
 	// From 0.2.0 the state is in a journal, and after a clean stop in static data too.

@@ -136,7 +136,7 @@ assumed(
 			send: async (request) => ({ results: [], ...(await service.post('search', request())).body }),
 			target: service.target,
 			query: QUERY,
-			ageMs: () => 10_000,
+			since: { ageMs: () => 10_000 },
 			onPage: (results) => void found.push(...idsOf(results)),
 		});
 		expect(found.filter((id) => ids.includes(id))).toEqual([]);

@@ -80,7 +80,7 @@ describe('on a volume that 0.2.0 has used, as a user who is not root', () => {
 
 	test("the image's steps upgrade the nodes, and a trigger goes on with nothing lost or run twice", async () => {
 		const { n8n, standin } = scene;
-		const parameters = { onDisconnect: 'reopen', catchUp: true, options: { catchUpDelay: 3 } };
+		const parameters = { onDisconnect: 'reopen', catchUp: true };
 		const id = await scene.listen(parameters, { typeVersion: 1.1 });
 		const ids = [standin.publish('refund')];
 		await scene.ran(id, 1);

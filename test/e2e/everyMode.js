@@ -13,6 +13,7 @@ const {
 	outputOf,
 	trigger,
 } = require('../support/workflows');
+const { newExecutionsAreNewData } = require('./newData');
 
 const noOp = (name) => node(name, 'n8n-nodes-base.noOp');
 
@@ -21,7 +22,7 @@ function lists(scene) {
 		'Retry finishes an import of 200 that failed at 110 (%j), and a second Retry stores nothing',
 		async (how) => {
 			const first = await failedImport(scene, how);
-			expect(first.error.message).toMatch(/110 rows of this execution are stored.*press Retry/);
+			expect(first.error.message).toMatch(/110 rows of this execution are stored.*by hand again/);
 			storedOnce(scene, await scene.n8n.retry(first.id));
 			storedOnce(scene, await scene.n8n.retry(first.id));
 		},
@@ -164,6 +165,7 @@ function roles(scene) {
 
 function holdsInEveryMode(scene) {
 	for (const part of [lists, ownMessages, roles]) describe(part.name, () => part(scene));
+	newExecutionsAreNewData(scene);
 }
 
 module.exports = { holdsInEveryMode };

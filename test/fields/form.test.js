@@ -32,7 +32,7 @@ test.each(
 		[Semantik, { searchableWait: 5, waitUntilSearchable: true }],
 		[SemantikTrigger, { batchWait: 5, closeCall: 0.1 }, {}],
 		[SemantikTrigger, { batchWait: 5, batchSize: 2 }],
-		[SemantikTrigger, { catchUpDelay: 5, contentWait: 5, silenceLimit: 5 }],
+		[SemantikTrigger, { catchUpDelay: 5, contentWait: 5, silenceLimit: 5 }, {}],
 	].map(([Node, options, kept = options]) => [options, kept, Node]),
 )('of the options %j, the form shows and keeps %j', (options, kept, Node) => {
 	const { properties } = new Node().description;

@@ -45,13 +45,13 @@ describe.each([1, 1.1])('one saved as %d', (typeVersion) => {
 		expect([trigger.ran, scene.standin.messages.length]).toEqual([ids, 2]);
 	});
 
-	test('runs no match without its text, and reports it', async () => {
+	test('opens with an option that is gone, runs no match without its text, and reports it', async () => {
 		const trigger = await scene.listen(
 			{ options: { includeContent: true, contentWait: 5 } },
 			{ typeVersion },
 		);
 		stream().match('unknown');
-		await pass(10_000);
+		await pass(920_000, 20_000);
 		expect([trigger.ran, trigger.listed]).toEqual([[], ['unknown']]);
 	});
 

@@ -13,9 +13,7 @@ const flags = {
 		for (const item of items) raised.add(keyOf(item, place));
 		return { new: items.filter((item) => !processed.includes(item)), processed };
 	},
-	async removeProcessed(items, _scope, place) {
-		for (const item of items) raised.delete(keyOf(item, place));
-	},
+	clear: () => raised.clear(),
 };
 
 module.exports = { flags, storedExecutions };

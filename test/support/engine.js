@@ -158,10 +158,11 @@ function startWorkflow(credential, definition, { items = [{}], types, mode } = {
 }
 
 /** Runs the action node on `items`. Other options are the node's settings, such as `onError`. */
-async function runAction(credential, parameters, { items, types, ...settings } = {}) {
+async function runAction(credential, parameters, { items, types, mode, ...settings } = {}) {
 	const run = await startWorkflow(credential, chain(START, action(parameters, settings)), {
 		items,
 		types,
+		mode,
 	});
 	const { runData, error } = run.data.resultData;
 	const task = runData.Semantik?.[0];

@@ -7,21 +7,13 @@ test.each([
 	[
 		{},
 		['includeContent', 'catchUp', 'group', 'lookBack', 'heartbeatUrl'],
-		[
-			'batchWait',
-			'roles',
-			'closeCall',
-			'catchUpDelay',
-			'contentWait',
-			'silenceLimit',
-			'lookBackRuns',
-		],
+		['batchWait', 'roles', 'closeCall', 'lookBackRuns'],
 	],
 	[{ options: { lookBack: '1h' } }, ['lookBackRuns', 'lookBackUntil'], ['window']],
-	[{ options: { contentWait: 5 } }, ['contentWait'], []],
+
 	[{ onDisconnect: 'recover' }, [], ['catchUp']],
 	[{ options: { group: 'a' } }, [], ['catchUp']],
-	[{ options: { batchSize: 2 } }, ['batchWait'], ['contentWait']],
+	[{ options: { batchSize: 2 } }, ['batchWait'], []],
 	[{ options: { metadataFilter: { values: [{ name: 'a' }] } } }, [], ['includeContent']],
 	[
 		{ event: 'role' },

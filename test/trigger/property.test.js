@@ -3,7 +3,7 @@ const { IDS_ONLY, useScene } = require('../support/scene');
 const { delay, until } = require('../support/until');
 
 const scene = useScene(IDS_ONLY);
-const SILENCE_S = 600;
+const BEAT_MS = 3000;
 const sum = (trigger, pattern) =>
 	trigger.reports
 		.map(({ message }) => pattern.exec(message))
@@ -52,7 +52,6 @@ test.each(Array.from({ length: 40 }, (_, i) => i + 1))(
 		const random = seeded(seed);
 		const { below, pick } = random;
 		const options = {
-			silenceLimit: SILENCE_S,
 			batchSize: pick([1, 4]),
 			maxInFlight: pick([1, 3]),
 			stallTime: 86_400,
@@ -65,6 +64,12 @@ test.each(Array.from({ length: 40 }, (_, i) => i + 1))(
 
 		for (let number = 1; number <= expected.disconnects; number++) {
 			const [stream] = scene.standin.streams;
+			// Two keepalives teach the trigger how long a silence may be.
+			for (let beats = 0; beats < 2; beats++) {
+				await scene.clock.skip(BEAT_MS);
+				stream.keepalive();
+				await delay(5);
+			}
 			const bytes = script(random, expected);
 			// Each write is a chunk of its own to the reader, even if two share a packet.
 			for (let at = 0; at < bytes.length;)
@@ -72,7 +77,7 @@ test.each(Array.from({ length: 40 }, (_, i) => i + 1))(
 			const ending = pick(['drop', 'end', 'stall']);
 			stream[ending]();
 			await delay(20);
-			if (ending === 'stall') await scene.clock.skip((SILENCE_S + 2) * 1000);
+
 			await scene.clock.skipUntil(() => scene.standin.streams[0]?.id === `sub_${number + 1}`, 500);
 		}
 		await trigger.close();

@@ -59,12 +59,12 @@ export interface ItemRunner {
 	misleading?(item: number): string[];
 	/** The node is about to give its output. `complete`: no item has failed. */
 	ended?(complete: boolean): Promise<void>;
-	/** The node is about to fail. */
-	failed?(): Promise<Failed>;
+	/** The node is about to fail. `isBadRow`: an item was refused for what it holds. */
+	failed?(isBadRow: boolean): Promise<FailureSummary>;
 }
 
 /** What a run did before it failed, for its error. */
-export interface Failed {
+export interface FailureSummary {
 	/** For the first line, which is all that the editor's pop-up shows. Without its full stop. */
 	headline?: string;
 	details: string;

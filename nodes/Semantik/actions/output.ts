@@ -13,7 +13,7 @@ export const INCLUDE_INPUT = switchOption({
 });
 
 /** What became of one input item. */
-export interface Outcome {
+export interface ItemOutcome {
 	keepsInput: boolean;
 	/** The output of each of its parts. */
 	parts: IDataObject[][];
@@ -27,7 +27,7 @@ export const without = (json: IDataObject, names: string[]): IDataObject =>
 export async function outputOf(
 	{ context, items, loop, warn }: Pick<Run, 'context' | 'items' | 'loop' | 'warn'>,
 	runner: ItemRunner | undefined,
-	outcomes: Outcome[],
+	outcomes: ItemOutcome[],
 ): Promise<INodeExecutionData[][]> {
 	const toErrorOutput =
 		context.continueOnFail() && context.getNode().onError === 'continueErrorOutput';
@@ -38,6 +38,7 @@ export async function outputOf(
 
 	/** `json` on top of `kept`, which are fields of the input. */
 	function add(item: number, json: IDataObject, kept?: IDataObject, output = outputs[0]): void {
+		const { binary } = items[item];
 		if (!kept) return void output.push({ json, pairedItem: { item } });
 		for (const name of Object.keys(json)) {
 			if (!Object.hasOwn(kept, name)) continue;
@@ -45,7 +46,6 @@ export async function outputOf(
 				`The input's field "${excerpt(name)}" is replaced by this node's. To keep both, rename it in an earlier step.`,
 			);
 		}
-		const { binary } = items[item];
 		output.push({ json: { ...kept, ...json }, ...(binary && { binary }), pairedItem: { item } });
 	}
 
@@ -61,7 +61,9 @@ export async function outputOf(
 			return add(item, { error }, keepsInput ? without(items[item].json, misleading) : undefined);
 		// n8n takes an item that holds only `error` to the error output, and puts the input's fields under it.
 		add(item, { error, ...Object.fromEntries(misleading.map((name) => [name, undefined])) });
-		// One that holds more, to blank some of those, needs n8n's own mark. If n8n copied that along, it
+		// n8n does not bring the input's binary data along.
+		if (items[item].binary) outputs[0].at(-1)!.binary = items[item].binary;
+		// An item that holds more, to blank some input fields, needs n8n's own mark. If n8n copied the mark along, it
 		// would empty the item, so the mark is not enumerable.
 		if (misleading.length > 0)
 			Object.defineProperty(outputs[0].at(-1), 'error', { value: new Error(error) });

@@ -1,7 +1,7 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
 import type { Clock } from '../api/clock';
-import { stoppedError } from '../api/errors';
+import { factsOf, stoppedError } from '../api/errors';
 import { toNodeError } from '../host/nodeError';
 import { Parameters } from '../host/parameters';
 import { errorText, explain, inOneMessage, Problem } from '../host/problem';
@@ -12,13 +12,13 @@ import { readConnections } from './connections';
 import { Loop } from './loop';
 import { chosenOperation } from './menu';
 import { CONCURRENCY, type ItemRunner, type Run } from './operation';
-import { INCLUDE_INPUT, numberList, outputOf, type Outcome } from './output';
+import { INCLUDE_INPUT, numberList, outputOf, type ItemOutcome } from './output';
 
 /** An error lists every item that is refused, and gives the cause for this many. */
 const CAUSES_LISTED = 10;
 const MOST_HINTS = 20;
 
-type Failure = { error: unknown; item?: number };
+type Failure = { error: unknown; item?: number; isBadRow?: boolean };
 
 /** Checks every item, and gives one failure for all that are refused. */
 async function checkAll(run: Run, runner: ItemRunner): Promise<Failure | undefined> {
@@ -28,7 +28,11 @@ async function checkAll(run: Run, runner: ItemRunner): Promise<Failure | undefin
 			INCLUDE_INPUT.read(run.parameters, item);
 			await runner.check?.(item);
 		} catch (error) {
-			refused.push({ item, error: refused.length < CAUSES_LISTED ? error : undefined });
+			refused.push({
+				item,
+				isBadRow: true,
+				error: refused.length < CAUSES_LISTED ? error : undefined,
+			});
 		}
 	});
 	if (refused.length < 2) return refused[0];
@@ -37,14 +41,14 @@ async function checkAll(run: Run, runner: ItemRunner): Promise<Failure | undefin
 		.map(({ item, error }) => `Item ${item}: ${explain(error, 'action').message}.`);
 	const numbers = refused.map(({ item }) => item);
 	const all = `Refused: ${numberList('item', numbers)}.`;
-	return { item: refused[0].item, error: explain(refused[0].error, 'action', all, ...causes) };
+	return { ...refused[0], error: explain(refused[0].error, 'action', all, ...causes) };
 }
 
 /** Runs each part of each item, in order and several at a time, and then finishes each. */
 async function runAll(
 	{ items, parameters, loop }: Run,
 	runner: ItemRunner,
-	outcomes: Outcome[],
+	outcomes: ItemOutcome[],
 	fail: (error: unknown, item: number) => void,
 ): Promise<void> {
 	const startParts = async (
@@ -58,7 +62,7 @@ async function runAll(
 		);
 
 	await loop.each(items.length, async (item) => {
-		const outcome: Outcome = (outcomes[item] = { keepsInput: false, parts: [] });
+		const outcome: ItemOutcome = (outcomes[item] = { keepsInput: false, parts: [] });
 		try {
 			outcome.keepsInput = runner.keepsInput || INCLUDE_INPUT.read(parameters, item);
 			outcome.parts.length = (await runner.parts?.(item)) ?? 1;
@@ -96,7 +100,7 @@ export async function runItems(
 	const life = childController(context.getExecutionCancelSignal());
 	const starting = childController(life.signal);
 	const { signal } = starting;
-	const outcomes = new Array<Outcome>(items.length);
+	const outcomes = new Array<ItemOutcome>(items.length);
 	const hints = new Map<string, 'info' | 'warning'>();
 	let loop = new Loop(1, clock, signal);
 	let failure: Failure | undefined;
@@ -108,7 +112,7 @@ export async function runItems(
 	const fail = (error: unknown, item: number): void => {
 		(outcomes[item] ??= { keepsInput: !!runner?.keepsInput, parts: [] }).failure ??= { error };
 		if (continues) return;
-		failure ??= { error, item };
+		failure ??= { error, item, isBadRow: factsOf(error).code === 'idempotency_key_conflict' };
 		starting.abort();
 	};
 	try {
@@ -159,7 +163,11 @@ export async function runItems(
 			context.addExecutionHints({ message, type, location: 'outputPane' });
 		return output;
 	}
-	const { headline, details = '', rowsBefore = 0 } = (await runner?.failed?.()) ?? {};
+	const {
+		headline,
+		details = '',
+		rowsBefore = 0,
+	} = (await runner?.failed?.(!!failure.isBadRow)) ?? {};
 	if (cancelled && details) {
 		// After Stop, n8n shows no error of the node.
 		context.logger.warn(

@@ -1,8 +1,9 @@
 import type { IDataObject, INodeProperties } from 'n8n-workflow';
 import type { Client, SearchRequest, SearchResult, Target } from '../api/client';
-import { fullSearch, secondsOf, type Shortfall } from '../api/fullSearch';
+import { fullSearch, type Shortfall } from '../api/fullSearch';
 import { largestPage, LIMITS } from '../api/limits';
-import { limitOf, overLast } from '../api/semql';
+import { limitOf } from '../api/semql';
+import { Window } from '../api/window';
 import { CONDITIONS_WITH_TOP } from '../fields/conditions';
 import { choiceField, numberIn, requiredField, switchField, switchOption } from '../fields/field';
 import { optionsPart } from '../fields/form';
@@ -133,7 +134,7 @@ async function fetchResults(
 	const { semql, includeVector: vectors, minScore } = query;
 	const from = query.window && startOf(query.window, clock.now());
 	// A window that begins at a point in time is longer at each attempt.
-	const ageMs = from === undefined ? undefined : (): number => clock.now() - from;
+	const since = from === undefined ? undefined : { ageMs: (): number => clock.now() - from };
 	const sentQueries: string[] = [];
 	const search = async (request: () => SearchRequest): ReturnType<Client['search']> =>
 		await send(item, target, async (client) => {
@@ -149,12 +150,12 @@ async function fetchResults(
 		});
 
 	if (limit) {
-		const { results, truncated } = await search(() => ({
+		const { results, truncated } = await new Window(since).search(search, {
 			...target,
-			query: ageMs ? overLast(semql, secondsOf(ageMs())) : semql,
+			query: semql,
 			limit,
 			include_vector: vectors || undefined,
-		}));
+		});
 		const cut = truncated ? 'truncated' : results.length >= limit ? 'filled' : undefined;
 		// Results are ranked, so once one is below Minimum Score, all that were not sent are too.
 		return {
@@ -170,7 +171,7 @@ async function fetchResults(
 		send: search,
 		target,
 		query: semql,
-		ageMs,
+		since,
 		vectors,
 		minScore,
 		onPage,

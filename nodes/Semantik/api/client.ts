@@ -122,7 +122,7 @@ export class Client {
 		return await this.retrier.run(
 			REQUEST_RETRY,
 			async (uncertain) =>
-				(await found?.(uncertain)) ?? (await this.call('publish', body, toReceipt)),
+				(await found?.(uncertain)) ?? (await this.call('publish', () => body, toReceipt)),
 		);
 	}
 
@@ -133,7 +133,7 @@ export class Client {
 	): Promise<Page> {
 		const current = typeof request === 'function' ? request : () => request;
 		return await this.retrier.run(policy, () =>
-			this.call('search', encodeBody('search', current()), toPage),
+			this.call('search', () => encodeBody('search', current()), toPage),
 		);
 	}
 
@@ -142,7 +142,7 @@ export class Client {
 		policy: RetryPolicy = REQUEST_RETRY,
 	): Promise<Lint> {
 		const body = encodeBody('lint', request);
-		return await this.retrier.run(policy, () => this.call('lint', body, toLint));
+		return await this.retrier.run(policy, () => this.call('lint', () => body, toLint));
 	}
 
 	/** If `error` may be the refusal of the user's `query`, gives one that says where the fault is. */
@@ -156,10 +156,10 @@ export class Client {
 		return error.with({ code: 'invalid_query', cause });
 	}
 
-	/** One attempt. `send` throws the reply's error; a token that is refused is renewed once. */
+	/** One attempt. `send` throws the reply's error; a token that is refused is renewed once. `body` is asked when the token is there. */
 	async authorized<T>(
 		endpoint: Endpoint,
-		body: string,
+		body: () => string,
 		send: (request: Request, secret?: string) => Promise<T>,
 	): Promise<T> {
 		const { account, post, clock, signal } = this.options;
@@ -172,17 +172,19 @@ export class Client {
 				'user-agent': USER_AGENT,
 			};
 			if (bearer) headers.authorization = `Bearer ${bearer}`;
-			return await send({ url, headers, body }, bearer).catch(async (error: SemantikError) => {
-				const stale = !renewed && error.facts.code === 'unauthorized' && bearer !== undefined;
-				if (stale && account.auth.discard(bearer)) return await attempt(true);
-				throw error;
-			});
+			return await send({ url, headers, body: body() }, bearer).catch(
+				async (error: SemantikError) => {
+					const stale = !renewed && error.facts.code === 'unauthorized' && bearer !== undefined;
+					if (stale && account.auth.discard(bearer)) return await attempt(true);
+					throw error;
+				},
+			);
 		};
 		return await attempt(false);
 	}
 
 	/** One attempt. */
-	private async call<T>(endpoint: Endpoint, body: string, read: Reader<T>): Promise<T> {
+	private async call<T>(endpoint: Endpoint, body: () => string, read: Reader<T>): Promise<T> {
 		return await this.authorized(endpoint, body, async (request, secret) => {
 			const reply: Reply = await this.options.post(request);
 			const parsed = reply.status === 200 ? parseObject(reply.text) : undefined;

@@ -1,31 +1,26 @@
-import type { Page, SearchRequest, SearchResult, Target } from './client';
+import type { Page, SearchResult, Target } from './client';
 import { factsOf } from './errors';
 import { largestPage } from './limits';
+import { SCORES_DIFFER, WINDOW_OVERSHOOT_MS } from './margins';
 import { aroundCopies, conesOf, firstHalves, halvesOf, type Ring } from './rings';
-import { narrowed, overLast } from './semql';
+import { narrowed } from './semql';
+import { Window, type Send, type Since } from './window';
 
 // Semantik has no next page. So a query whose page is full is split in two, "and x" and "and not x",
 // until every part fits a page. The service does not promise that this works, so each split is checked.
 
 /** A search ends at whichever of these comes first, and says that it is not complete. */
 export const FULL_SEARCH_LIMITS = { messages: 100_000, searches: 2000 };
-/** Semantik counts a window back from when the request arrives, which may be this much later. */
-const ON_ITS_WAY_MS = 1000;
-/** A message this near the start of the window is in one search and not in the next. */
-const WINDOW_EDGE_MS = 3000;
-/** Two searches may give one message scores that differ by this much. */
-const SCORES_DIFFER = 0.03;
 
 /** Why a search is not complete. `alike`: a full page had one text. `split`: a split was refused, or lost messages. */
 export type Shortfall = 'tooMany' | 'alike' | 'split';
 
 export interface FullSearch {
-	/** Makes one request. It asks for that at each attempt, since a window counts from then. */
-	send(request: () => SearchRequest): Promise<Page>;
+	send: Send;
 	target: Target;
 	query: string;
-	/** How long ago the window begins. Without it, the query's own `WINDOW` holds. */
-	ageMs?(): number;
+	/** Without this, the query's own `WINDOW` holds. */
+	since?: Since;
 	vectors?: boolean;
 	/** A full page is not split if its last score is below this. */
 	minScore?: number;
@@ -45,7 +40,11 @@ class Walk {
 	private messages = 0;
 	private readonly beingSplit: Unaccounted[] = [];
 
-	constructor(private readonly search: FullSearch) {}
+	private readonly window: Window;
+
+	constructor(private readonly search: FullSearch) {
+		this.window = new Window(search.since);
+	}
 
 	/** Passes on all that lies inside every one of `rings`. */
 	async visit(rings: Ring[]): Promise<void> {
@@ -85,7 +84,7 @@ class Walk {
 
 	/** The halves lack some of their page. That is harmless only if those have just left the window. */
 	private async checkEdge(rings: Ring[], unaccounted: Unaccounted): Promise<void> {
-		const page = await this.fetch(rings, false, WINDOW_EDGE_MS);
+		const page = await this.fetch(rings, false, this.window.marginMs + WINDOW_OVERSHOOT_MS);
 		if (page?.results.some(({ message_id }) => unaccounted.has(message_id)))
 			this.shortfall ??= 'split';
 	}
@@ -109,7 +108,7 @@ class Walk {
 
 	/** Nothing if the walk has ended, or the query cannot be narrowed to `rings`. */
 	private async fetch(rings: Ring[], vectors = false, laterMs = 0): Promise<Page | undefined> {
-		const { send, target, ageMs } = this.search;
+		const { send, target } = this.search;
 		const { searches, messages } = FULL_SEARCH_LIMITS;
 		if (!this.ended && (this.searches++ >= searches || this.messages > messages))
 			this.end('tooMany');
@@ -117,13 +116,13 @@ class Walk {
 		const query =
 			rings.length > 0 ? narrowed(this.search.query, conesOf(rings)) : this.search.query;
 		if (!query) return void this.end('split');
-		const request = (): SearchRequest => ({
+		const request = {
 			...target,
-			query: ageMs ? overLast(query, secondsOf(ageMs() + ON_ITS_WAY_MS - laterMs)) : query,
+			query,
 			limit: largestPage(vectors),
 			include_vector: vectors || undefined,
-		});
-		return await send(request).catch((error: unknown) => {
+		};
+		return await this.window.search(send, request, laterMs).catch((error: unknown) => {
 			// A split has the query twice, and vectors too, which may pass the limits of one query.
 			if (rings.length === 0 || factsOf(error).code !== 'invalid_request') throw error;
 			return void (this.shortfall ??= 'split');
@@ -135,9 +134,6 @@ class Walk {
 		this.shortfall = shortfall;
 	}
 }
-
-/** `WINDOW` counts whole seconds, so it may begin up to one earlier than is asked. */
-export const secondsOf = (ms: number): number => Math.max(1, Math.ceil(ms / 1000));
 
 /** Passes every match of a query to `onPage`, with the query's own score. Gives a reason if it could not. */
 export async function fullSearch(search: FullSearch): Promise<Shortfall | undefined> {

@@ -27,6 +27,9 @@ export const NO_RETRY: RetryPolicy = { ...REQUEST_RETRY, attempts: 1 };
 /** Up to this share is added to a hint, so that all who got it do not come back together. */
 const HINT_JITTER = 0.1;
 
+/** A request is given up after this many attempts, even if each 429 came while other requests passed. */
+const MOST_ATTEMPTS = 20;
+
 /** The wait after failure number `failures`: the hint, or half to all of a doubling delay. */
 export function backoffMs(backoff: Backoff, failures: number, hintMs?: number): number {
 	if (hintMs) return Math.min(hintMs, backoff.longestHintMs) * (1 + Math.random() * HINT_JITTER);
@@ -48,7 +51,7 @@ export class Retrier {
 		const lastStart = policy.withinMs ? clock.now() + policy.withinMs : Infinity;
 		let last: SemantikError | undefined;
 		let passedAtLastFailure = pacer.passed;
-		for (let failures = 0; ;) {
+		for (let failures = 0, tries = 1; ; tries++) {
 			if (pacer.slowed) await pacer.turn(signal);
 			if (signal.aborted) throw last ?? stoppedError();
 			const { round } = pacer;
@@ -71,9 +74,8 @@ export class Retrier {
 			passedAtLastFailure = pacer.passed;
 			const waitMs = backoffMs(policy, Math.max(1, failures), retryAfterMs);
 			if (throttled) pacer.refused(round, Math.min(retryAfterMs || waitMs, policy.longestHintMs));
-			if (failures >= policy.attempts || clock.now() + waitMs > lastStart) {
-				throw failures > 1 ? last.with({ tries: failures }) : last;
-			}
+			if (failures >= policy.attempts || tries >= MOST_ATTEMPTS || clock.now() + waitMs > lastStart)
+				throw tries > 1 ? last.with({ tries }) : last;
 			if (!throttled) await sleep(clock, waitMs, signal);
 		}
 	}

@@ -4,8 +4,11 @@ const TICK_MS = 1000;
 /** A stream is dead after three missed keepalives, and half the time to the fourth. */
 const MISSED_BEATS = 3.5;
 const SHORTEST_LIMIT_MS = 10_000;
-/** The wait for a stream's first keepalive may be shorter than the rhythm, so it is trusted less. */
-const FIRST_BEAT = { shortestMs: 5000, shortestLimitMs: 100_000 };
+/**
+ * The silence before a stream's first keepalive, or between a match and a keepalive, may be shorter
+ * than the service's interval. So such a silence is trusted less.
+ */
+const UNSURE_INTERVAL = { shortestMs: 5000, shortestLimitMs: 100_000 };
 const INTERVALS_KEPT = 9;
 /** Comment lines closer than this are one beat: a banner, or beats that a proxy held back. */
 const SAME_BEAT_MS = 200;
@@ -26,13 +29,14 @@ export class SilenceWatch {
 	private hasBeaten = false;
 	/** The last keepalive, or the start. Absent after a pause, in which keepalives pile up. */
 	private lastBeatAt?: number;
+	private lastMatchAt = -Infinity;
+	/** The longest silence since the last keepalive that a match has ended. */
+	private longestWithoutBeatMs = 0;
 	private readonly intervals: number[] = [];
 
-	/** `fixedLimitMs` stands in for what `rhythm` has learned. */
 	constructor(
 		private readonly clock: Clock,
 		private readonly rhythm: Rhythm,
-		private readonly fixedLimitMs?: number,
 	) {}
 
 	start(signal: AbortSignal, onSilence: (seconds: number) => void): void {
@@ -40,7 +44,7 @@ export class SilenceWatch {
 			if (!this.paused) this.silentMs += TICK_MS;
 			// The first tick after a byte may come at once, so it does not count.
 			const silentMs = this.silentMs - TICK_MS;
-			if (silentMs < (this.fixedLimitMs ?? this.rhythm.limitMs ?? Infinity))
+			if (silentMs < (this.rhythm.limitMs ?? Infinity))
 				return void afterUnlessAborted(this.clock, TICK_MS, signal, tick);
 			// The service may have slowed its keepalives, and then the old limit would fail every stream.
 			if (!this.hasBeaten && this.rhythm.limitMs) this.rhythm.limitMs *= 2;
@@ -54,16 +58,27 @@ export class SilenceWatch {
 		this.silentMs = 0;
 	}
 
-	beat(): void {
-		const { rhythm, intervals } = this;
+	matched(): void {
 		const now = this.clock.now();
-		const interval = now - (this.lastBeatAt ?? now);
-		this.lastBeatAt = now;
+		this.longestWithoutBeatMs = Math.max(this.longestWithoutBeatMs, this.silenceBefore(now));
+		this.lastMatchAt = now;
+	}
+
+	beat(): void {
+		const { rhythm, intervals, lastBeatAt, longestWithoutBeatMs } = this;
+		const now = this.clock.now();
+		const silenceMs = this.silenceBefore(now);
+		const interval = now - (lastBeatAt ?? now);
+		[this.lastBeatAt, this.longestWithoutBeatMs] = [now, 0];
 		if (interval < SAME_BEAT_MS) return;
-		if (!this.hasBeaten) {
-			this.hasBeaten = true;
-			if (interval >= FIRST_BEAT.shortestMs)
-				rhythm.limitMs ??= Math.max(FIRST_BEAT.shortestLimitMs, MISSED_BEATS * interval);
+		// Keepalives may come only while nothing matches, and then only the silence since the last byte counts.
+		// A keepalive that follows a shorter silence than a match did shows that they come at fixed times.
+		const mayWaitForSilence = silenceMs < interval && silenceMs >= longestWithoutBeatMs;
+		const isUnsure = !this.hasBeaten || mayWaitForSilence;
+		this.hasBeaten = true;
+		if (isUnsure) {
+			if (silenceMs >= UNSURE_INTERVAL.shortestMs)
+				rhythm.limitMs ??= Math.max(UNSURE_INTERVAL.shortestLimitMs, MISSED_BEATS * silenceMs);
 			return;
 		}
 		if (intervals.push(interval) > INTERVALS_KEPT) intervals.shift();
@@ -74,5 +89,10 @@ export class SilenceWatch {
 	setPaused(paused: boolean): void {
 		this.paused = paused;
 		this.lastBeatAt = undefined;
+	}
+
+	/** The time since the last match or keepalive. */
+	private silenceBefore(now: number): number {
+		return now - Math.max(this.lastBeatAt ?? now, this.lastMatchAt);
 	}
 }

@@ -31,8 +31,6 @@ export interface StreamOptions {
 	signal: AbortSignal;
 	egress?: EgressFilter;
 	rhythm: Rhythm;
-	/** A silence this long ends the stream. Default: what `rhythm` has learned. */
-	silenceLimitMs?: number;
 }
 
 /** One subscription on a connection of its own. It never reconnects. */
@@ -51,7 +49,7 @@ export class Stream {
 
 	private constructor(private readonly options: StreamOptions) {
 		this.life = childController(options.signal);
-		this.silence = new SilenceWatch(options.clock, options.rhythm, options.silenceLimitMs);
+		this.silence = new SilenceWatch(options.clock, options.rhythm);
 		this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
 	}
 
@@ -59,7 +57,7 @@ export class Stream {
 	static async open(options: StreamOptions): Promise<Stream> {
 		return await options.client.authorized(
 			'subscribe',
-			encodeBody('subscribe', options.request),
+			() => encodeBody('subscribe', options.request),
 			async (request, secret) => await new Stream(options).connect(request, secret),
 		);
 	}
@@ -104,6 +102,7 @@ export class Stream {
 				// A match that comes before the confirmation confirms the subscription too.
 				match: (match) => {
 					confirm('a subscription');
+					this.silence.matched();
 					listener.match(match);
 				},
 				missed: (count) => this.subscriptionId && listener.missed(count),

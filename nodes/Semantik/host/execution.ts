@@ -11,11 +11,13 @@ export interface Root {
 	lineage: number;
 	/** Absent in a sub-workflow on n8n 1.123, which does not say. */
 	isRetry?: boolean;
-	/** This step runs in a sub-workflow. */
-	isCaller: boolean;
+	/** A user started it in the editor, or it is a Retry of an execution that a user started there. */
+	byHand: boolean;
+	inSubWorkflow: boolean;
 }
 
-export const storedAbout = async (
+/** Nothing if n8n has no such execution, or cannot say. */
+export const storedContextOf = async (
 	context: IExecuteFunctions,
 	id: string,
 ): Promise<IExecutionContext | undefined> =>
@@ -26,7 +28,7 @@ export async function rootOf(context: IExecuteFunctions): Promise<Root> {
 	let [id, about] = [own, context.getExecutionContext()];
 	while (about?.parentExecutionId) {
 		id = about.parentExecutionId;
-		about = await storedAbout(context, id);
+		about = await storedContextOf(context, id);
 	}
 	const mode =
 		id === own || context.getMode() === 'retry' ? context.getMode() : rootModeOf(context);
@@ -34,19 +36,24 @@ export async function rootOf(context: IExecuteFunctions): Promise<Root> {
 		id,
 		lineage: about?.establishedAt ?? Number(id),
 		isRetry: mode === undefined ? undefined : mode === 'retry',
-		isCaller: id !== own,
+		byHand: (mode === 'retry' ? about?.source : mode) === 'manual',
+		inSubWorkflow: id !== own,
 	};
 }
 
-/** By what n8n has stored of an execution. One that a kill has cut may still look `running`. */
-export async function statusOf(
+/** `gone`: n8n has deleted the execution, or never saved it. */
+export type StoredStatus = 'succeeded' | 'failed' | 'waiting' | 'running' | 'gone';
+
+/** An execution that a kill has cut may still look `running`. Rejects if n8n's database is away. */
+export async function storedStatusOf(
 	context: IExecuteFunctions,
 	id: string,
-): Promise<'finished' | 'failed' | 'running' | 'unknown'> {
-	const data = await context.getExecutionDataById(id).catch(() => undefined);
-	if (!data) return 'unknown';
+): Promise<StoredStatus> {
+	const data = await context.getExecutionDataById(id);
+	if (!data) return 'gone';
 	if (data.resultData.error) return 'failed';
-	return data.waitTill || data.executionData?.nodeExecutionStack.length ? 'running' : 'finished';
+	if (data.waitTill) return 'waiting';
+	return data.executionData?.nodeExecutionStack.length ? 'running' : 'succeeded';
 }
 
 /**
@@ -59,8 +66,4 @@ export async function raiseFlag({ helpers }: IExecuteFunctions, flag: string): P
 		.checkProcessedAndRecord([flag], 'node', options)
 		.catch(() => undefined);
 	return !!result?.processed.length;
-}
-
-export async function lowerFlag({ helpers }: IExecuteFunctions, flag: string): Promise<void> {
-	await helpers.removeProcessed([flag], 'node', { mode: 'entries' }).catch(() => {});
 }

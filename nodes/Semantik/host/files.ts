@@ -17,6 +17,10 @@ export function ownPath(...names: string[]): string {
 	return join(ownFolder(), ...names);
 }
 
+/** The code of a file system's error, such as ENOSPC. */
+export const codeOf = (error: unknown): string =>
+	(error as NodeJS.ErrnoException).code ?? String(error);
+
 /** Nothing if `work` throws. */
 export function attempt<T>(work: () => T): T | undefined {
 	try {

@@ -1,10 +1,19 @@
-import { NodeApiError, NodeOperationError, type INode } from 'n8n-workflow';
+import { NodeApiError, NodeOperationError, type INode, type INodeParameters } from 'n8n-workflow';
 import type { Problem } from './problem';
 
 export type NodeFailure = NodeApiError | NodeOperationError;
 
+/** An error holds its node, and n8n hands the whole error to the error workflow. A monitor's address is a secret. */
+function withoutSecrets(node: INode): INode {
+	const options = { ...(node.parameters.options as INodeParameters) };
+	if (!('heartbeatUrl' in options)) return node;
+	delete options.heartbeatUrl;
+	return { ...node, parameters: { ...node.parameters, options } };
+}
+
 /** The one place where our errors become n8n's. */
-export function toNodeError(node: INode, problem: Problem, itemIndex?: number): NodeFailure {
+export function toNodeError(ownNode: INode, problem: Problem, itemIndex?: number): NodeFailure {
+	const node = withoutSecrets(ownNode);
 	const { message, description, request } = problem;
 	const failure = request?.status
 		? new NodeApiError(

@@ -73,6 +73,22 @@ export class Parameters {
 		);
 	}
 
+	/** The same parameters with each expression changed by `rewrite`. `evaluate` takes one without its "=". */
+	rewritten(
+		rewrite: (expression: string) => string,
+		evaluate: (expression: string, item: number) => unknown,
+	): Parameters {
+		const parameters = JSON.parse(JSON.stringify(this.node.parameters), (_, value) =>
+			typeof value === 'string' && holdsExpression(value) ? rewrite(value) : value,
+		);
+		const evaluatePath: Evaluate = (path, item) => {
+			const saved = valueAt(parameters, path.split('.'));
+			const isChanged = typeof saved === 'string' && saved !== this.saved(path);
+			return isChanged ? evaluate(saved.slice(1), item) : this.evaluate(path, item);
+		};
+		return new Parameters({ ...this.node, parameters }, evaluatePath, this.items);
+	}
+
 	/** Nothing if the parameter is not set, or if its expression gave nothing. */
 	get(path: string, item = 0): unknown {
 		const { expression, value, steps } = this.lookUp(path);

@@ -1,6 +1,13 @@
 import type { IDataObject } from 'n8n-workflow';
-import type { LedgerEntry, Progress } from '../actions/publish/ledger';
+import type { Run } from '../actions/operation';
+import { KEY, TEXT } from '../actions/publish/form';
+import type { Draft } from '../actions/publish/message';
+import { METADATA_PATHS } from '../actions/publish/metadata';
+import type { Progress, SavedRow } from '../actions/publish/progress';
+import { RecordFile } from '../actions/publish/record/file';
+import { messageHashOf } from '../actions/publish/rowHashes';
 import { digest } from '../api/digest';
+import { namesIn, ownPath } from '../host/files';
 
 /** What 0.3.0 kept in the context of a Publish that failed. Earlier releases kept nothing. */
 export function progressAsToday({ semantikRetry }: IDataObject): Progress | undefined {
@@ -9,10 +16,48 @@ export function progressAsToday({ semantikRetry }: IDataObject): Progress | unde
 		runId,
 		pass,
 		entries = [],
-	} = semantikRetry as { runId: string; pass: number; entries?: Array<[number, LedgerEntry]> };
-	const asToday = ([item, entry]: [number, LedgerEntry]): [number, LedgerEntry] => {
-		const id = entry.ownKey ? `${runId}/${pass}:${item}` : entry.key;
-		return [item, { ...entry, id, message: digest(id), content: digest(id), blank: [] }];
+	} = semantikRetry as { runId: string; pass: number; entries?: Array<[number, SavedRow]> };
+	const asToday = ([item, row]: [number, SavedRow]): [number, SavedRow] => {
+		const id = row.ownKey ? `${runId}/${pass}:${item}` : row.key;
+		return [item, { ...row, id, message: digest(id), content: digest(id), blank: [] }];
 	};
 	return { rows: 0, stored: 0, retries: 0, failed: { entries: entries.map(asToday) } };
+}
+
+/**
+ * The records of 0.4.0, which serve only a Retry. A name began with the record's own lineage, and went on
+ * with the lineages of the lists that its run had finished. Such a run counts as a Retry of `wanted`.
+ */
+export async function recordsOf040(node: string, wanted: number): Promise<RecordFile[]> {
+	const files: RecordFile[] = [];
+	for (const folder of ['open', 'kept']) {
+		for (const name of await namesIn(ownPath('lists', node, folder))) {
+			const [joined, execution, kind] = name.split('.');
+			const [own, ...finished] = joined.split('_').map(Number);
+			const hasFinished = finished.includes(wanted);
+			const [lineage, isRetry] = hasFinished ? [wanted, true] : [own, kind === 'retry'];
+			const path = ownPath('lists', node, folder, name);
+			files.push(new RecordFile(path, { lineage, execution, isRetry, byHand: false }));
+		}
+	}
+	return files;
+}
+
+const CHANGED_BY_ITSELF =
+	/\$now|\$today|\$execution|\bDate(Time)?\.(now|local|utc)|new Date\(\)|random/i;
+
+/** The hash under which 0.4.0 recorded a row. It left out each whole field that held a value such as `$now`. */
+export function rowHashOf040({ parameters, items }: Run, item: number, draft: Draft): string {
+	const changed = (...paths: string[]): boolean =>
+		paths.some(
+			(path) =>
+				parameters.isExpression(path) &&
+				CHANGED_BY_ITSELF.test(JSON.stringify(parameters.saved(path))),
+		);
+	const values = [
+		changed(TEXT.path) ? items[item].json : draft.texts,
+		!changed(...METADATA_PATHS) && draft.metadata,
+		draft.ownKey && !changed(KEY.path) && draft.key,
+	];
+	return draft.targetHash + messageHashOf(values, draft.vector);
 }

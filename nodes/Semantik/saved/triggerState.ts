@@ -13,6 +13,10 @@ import type { Marker } from '../trigger/store/marker';
 // Turns what earlier releases stored of a trigger into today's entries: format 1 (0.1.0, in static data),
 // format 2 (0.2.0) and format 3 (0.3.0). They kept no query, only a digest of it: see `aliasOf`.
 
+const JOURNAL_FORMATS = [2, 3, 4, FORMAT];
+/** Format 4 (0.4.0) lacks only some optional fields, so its entries are read as they are. */
+const SAME_ENTRIES_SINCE = 4;
+
 /** The source of an earlier release. It is known once the trigger listens to the same again. */
 const EARLIER = 'earlier';
 /** As `lookedBack`, it stands for whatever Look Back the form has. */
@@ -189,15 +193,16 @@ export function entryReader(): (line: JsonObject) => Today.Entry[] {
 	const ranWithoutText = new Set<string>();
 
 	return (line) => {
-		if (!('format' in line)) return format === FORMAT ? [line as Today.Entry] : fromEarlier(line);
-		checkFormat((format = line.format as number), [2, 3, FORMAT]);
+		if (!('format' in line))
+			return format >= SAME_ENTRIES_SINCE ? [line as Today.Entry] : fromEarlier(line);
+		checkFormat((format = line.format as number), JOURNAL_FORMATS);
 		return [];
 	};
 }
 
 export function markerAsToday(marker: Marker & { journalFailed?: boolean }): Marker {
-	checkFormat(marker.format, [2, 3, FORMAT]);
-	if (marker.format === FORMAT) return marker;
+	checkFormat(marker.format, JOURNAL_FORMATS);
+	if (marker.format >= SAME_ENTRIES_SINCE) return marker;
 	const entries = (JSON.parse(marker.checkpoint ?? '[]') as JsonObject[]).flatMap(entryReader());
 	const head = entries.findLast((entry) => 'trigger' in entry)?.trigger;
 	return {

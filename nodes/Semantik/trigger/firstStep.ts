@@ -1,6 +1,7 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import type { Clock } from '../api/clock';
 import { isObject } from '../api/json';
+import { MATCH_DELAY_MS } from '../api/margins';
 import { statOf } from '../host/files';
 import { overrideSettings, parametersNow, wholeInput } from '../host/internals';
 import { ask, post } from '../host/mailbox';
@@ -30,8 +31,7 @@ import { runTest } from './testRun';
 
 /** In the node's context of a test, which a Retry of that test finds. */
 const TEST_KEY = 'semantikTest';
-/** A match may come this long after its message was published. */
-const MATCH_DELAY_MS = 2000;
+
 const noItems = (): INodeExecutionData[][] => [[]];
 
 /** n8n reads these settings after the step. With them it would send what is no match through the later steps. */

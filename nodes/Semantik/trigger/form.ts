@@ -1,14 +1,11 @@
-import type { INodeProperties } from 'n8n-workflow';
 import { CONDITIONS } from '../fields/conditions';
 import { AUTHENTICATION } from '../fields/connection';
 import {
 	choiceField,
 	numberField,
 	optionalField,
-	optionalNumber,
 	switchField,
 	switchOption,
-	type Field,
 } from '../fields/field';
 import { displayedIf, IS_SET, notice, optionsPart, type FormPart } from '../fields/form';
 import { METADATA_FILTER } from '../fields/metadataFilter';
@@ -119,7 +116,7 @@ export const HEARTBEAT_URL = optionalField(
 		default: '',
 		placeholder: 'e.g. https://monitor.example.com/api/push/abc',
 		description:
-			'Called about once a minute while the trigger listens and its matches get through. Give the address of a push monitor, such as one of Uptime Kuma or Healthchecks.',
+			'Called about once a minute while the trigger listens and its matches get through. Give the address of a push monitor, such as one of Uptime Kuma or Healthchecks. Execute step calls it once.',
 	},
 	toAddress,
 ).inOptions();
@@ -133,6 +130,7 @@ export const LOOK_BACK = optionalField(
 		placeholder: 'e.g. 24h',
 		description:
 			'Also run stored matches, once: those of a time such as 24h or 7d, or since a point in time such as 2026-03-02T09:30:00Z',
+		hint: 'Runs once for each time that you give. Remove it and publish to stop it.',
 	},
 	toReach,
 ).inOptions();
@@ -148,6 +146,11 @@ export const LOOK_BACK_RUNS = choiceField({
 			name: 'Failed Too',
 			value: 'failed',
 			description: 'Those, and the ones whose execution failed',
+		},
+		{
+			name: 'Failed Only',
+			value: 'failedOnly',
+			description: 'Only the messages whose execution failed',
 		},
 		{
 			name: 'All',
@@ -233,48 +236,6 @@ export const STALL_TIME = numberField(
 	{ fractions: true },
 ).inOptions();
 
-/** The trigger finds these times by itself, so only a node that has one set shows it. */
-const timeIfSet = (
-	entry: Pick<INodeProperties, 'displayName' | 'name' | 'default' | 'description'>,
-	typeOptions: INodeProperties['typeOptions'],
-): Field<number | undefined> =>
-	optionalNumber(
-		{ ...entry, type: 'number', typeOptions, displayOptions: { show: { [entry.name]: IS_SET } } },
-		{ fractions: true },
-	).inOptions();
-
-export const INDEX_LAG = timeIfSet(
-	{
-		displayName: 'Catch Up: Index Lag (Seconds)',
-		name: 'catchUpDelay',
-		default: 60,
-		description: 'Has an effect only above 900, the 15 minutes for which a gap is searched anyway',
-	},
-	{ minValue: 1, maxValue: 3600 },
-);
-
-export const CONTENT_WAIT = timeIfSet(
-	{
-		displayName: 'Include Content: Limit (Seconds)',
-		name: 'contentWait',
-		default: 30,
-		description:
-			'A match whose text cannot be found for this long is reported. Without this it is 15 minutes.',
-	},
-	{ minValue: 1, maxValue: 3600 },
-);
-
-export const SILENCE_LIMIT = timeIfSet(
-	{
-		displayName: 'Silence Limit (Seconds)',
-		name: 'silenceLimit',
-		default: 0,
-		description:
-			'A stream that sends nothing for this long counts as disconnected. Without this the trigger learns the limit.',
-	},
-	{ minValue: 0, maxValue: 604_800 },
-);
-
 export const triggerForm: FormPart[] = [
 	AUTHENTICATION,
 	EVENT,
@@ -309,9 +270,7 @@ export const triggerForm: FormPart[] = [
 		BATCH_WAIT,
 		MAX_IN_FLIGHT,
 		STALL_TIME,
-		INDEX_LAG,
-		CONTENT_WAIT,
-		SILENCE_LIMIT,
+
 		...queryOptions,
 		...targetOptions,
 	]),

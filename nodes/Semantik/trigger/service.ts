@@ -5,6 +5,7 @@ import { digest } from '../api/digest';
 import { factsOf } from '../api/errors';
 import { fullSearch, type FullSearch, type Shortfall } from '../api/fullSearch';
 import { NO_RETRY, type RetryPolicy } from '../api/retry';
+import type { Since } from '../api/window';
 import type { QueryText } from '../fields/query';
 import type { Connection } from '../host/connection';
 import { Problem } from '../host/problem';
@@ -30,8 +31,9 @@ export interface SearchSince extends Pick<
 	source: Source;
 	/** Default: each of the source's, in turn. */
 	queries?: string[];
-	/** By Semantik's clock. */
-	from: number;
+	/** By Semantik's clock. A function is asked at each request. */
+	from: number | (() => number);
+	margin?: Since['margin'];
 	policy?: RetryPolicy;
 }
 
@@ -89,7 +91,11 @@ export class Service {
 				send: async (request) => await this.send(request, policy),
 				target: source.target,
 				query,
-				ageMs: () => this.time.now() - from + this.time.mayLagMs,
+				since: {
+					ageMs: () =>
+						this.time.now() - (typeof from === 'number' ? from : from()) + this.time.mayLagMs,
+					margin: search.margin,
+				},
 				onPage: async (results) => (hasEnough = await search.onPage(results)),
 			});
 			shortfall ??= why;

@@ -1,4 +1,5 @@
 import type { Target } from '../api/client';
+import { INDEX_WAIT_MS } from '../api/margins';
 import { readCredentialType } from '../fields/connection';
 import { readMetadataFilter, type MetadataFilter } from '../fields/metadataFilter';
 import {
@@ -20,9 +21,6 @@ import { CLOSE_CALL_OUTPUT } from '../roles/outputs';
 import * as form from './form';
 import type { Runs } from './store/entries';
 
-/** How long Semantik may take to make a message searchable: seconds as a rule, and minutes when it is degraded. */
-const INDEX_WAIT_S = 900;
-
 export interface LookBack {
 	reach: Reach;
 	until?: Reach;
@@ -43,8 +41,7 @@ export interface Settings extends QueryOptions {
 	onDisconnect: 'stop' | 'reopen' | 'recover';
 	catchUp: boolean;
 	lookBack?: LookBack;
-	/** How long a gap is searched if nothing shows that the index has passed it. */
-	indexWaitMs: number;
+
 	/** How long a match waits to be found by a search. */
 	textWaitMs: number;
 	includeContent: boolean;
@@ -54,8 +51,7 @@ export interface Settings extends QueryOptions {
 	origin: string;
 	canPublish: boolean;
 	testsWithStored: boolean;
-	/** Absent when the limit is learned. */
-	silenceLimitMs?: number;
+
 	heartbeatUrl?: URL;
 	batchSize: number;
 	batchWaitMs: number;
@@ -99,7 +95,7 @@ export function readSettings(context: Context, parameters: Parameters): Settings
 	const group = roles ? undefined : form.GROUP.read(parameters);
 	const filter = readMetadataFilter(parameters, 0);
 	const chosen = form.ON_DISCONNECT.read(parameters);
-	const indexWaitS = Math.max(INDEX_WAIT_S, form.INDEX_LAG.read(parameters) ?? 0);
+
 	return {
 		...readQueryOptions(parameters),
 		workflowId: context.getWorkflow().id ?? '',
@@ -113,8 +109,7 @@ export function readSettings(context: Context, parameters: Parameters): Settings
 		onDisconnect: group && chosen === 'recover' ? 'reopen' : chosen,
 		catchUp: !group && (form.CATCH_UP.read(parameters) || chosen === 'recover'),
 		lookBack: readLookBack(parameters, group),
-		indexWaitMs: indexWaitS * 1000,
-		textWaitMs: (form.CONTENT_WAIT.read(parameters) ?? indexWaitS) * 1000,
+		textWaitMs: INDEX_WAIT_MS,
 		// What needs the text brings it.
 		includeContent: form.CONTENT.read(parameters) || !!roles || !!filter,
 		filter,
@@ -122,7 +117,7 @@ export function readSettings(context: Context, parameters: Parameters): Settings
 		origin: originOf(context),
 		canPublish: canPublish(context),
 		testsWithStored: !form.TEST_LIVE.read(parameters),
-		silenceLimitMs: (form.SILENCE_LIMIT.read(parameters) ?? 0) * 1000 || undefined,
+
 		heartbeatUrl: form.HEARTBEAT_URL.read(parameters),
 		batchSize: form.BATCH_SIZE.read(parameters),
 		batchWaitMs: form.BATCH_WAIT.read(parameters) * 1000,

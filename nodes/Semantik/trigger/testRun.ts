@@ -4,6 +4,7 @@ import type { SearchResult } from '../api/client';
 import { sleep, type Clock } from '../api/clock';
 import { excerpt, stoppedError } from '../api/errors';
 import { REQUEST_RETRY } from '../api/retry';
+import { Transport } from '../api/transport';
 import { scoresEnough } from '../fields/query';
 import type { Context } from '../host/internals';
 import { ORIGIN } from '../host/origin';
@@ -19,9 +20,10 @@ import { itemOf } from './queue/item';
 import { Queue } from './queue/queue';
 import { STATUS } from './reports/advice';
 import { Reporter } from './reports/reporter';
-import { Service } from './service';
+import { Service, type Access } from './service';
 import { readSettings, type Settings } from './settings';
 import { TriggerState } from './store/state';
+import { callMonitor } from './stream/heartbeat';
 import { SETUP_RETRY, Streams, type StreamsListener } from './stream/streams';
 
 /** A reload of the editor leaves a test running, and it must not run the later steps days later. */
@@ -99,6 +101,20 @@ async function storedMatches({ service, settings, state, outputs }: Test): Promi
 		});
 }
 
+/** A published trigger can only log that its monitor does not answer, so the test says it. */
+async function checkMonitor(
+	url: URL,
+	{ connection: { egress } }: Access,
+	signal: AbortSignal,
+): Promise<void> {
+	const fault = await callMonitor(new Transport({ egress, signal }), url, signal);
+	if (!fault) return;
+	throw new Problem(
+		`The monitor at Heartbeat URL did not take the call (${fault})`,
+		'Copy its push address again, with https:// if it has that: a redirect is not followed. Or remove the option.',
+	);
+}
+
 /** Calls `give` with the items of the test, or throws. */
 async function findItems(test: Test, give: (items: IDataObject[]) => void): Promise<void> {
 	const { settings, service, state, clock, signal, hint } = test;
@@ -113,6 +129,7 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 	queue.resume();
 	const access = (service.access = await service.readAccess());
 	hint(access.query?.warning);
+	if (settings.heartbeatUrl) await checkMonitor(settings.heartbeatUrl, access, signal);
 
 	// The stream comes first: it shows whether publishing would work, and leaves no gap after the search.
 	const listener: StreamsListener = {

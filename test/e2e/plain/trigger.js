@@ -50,10 +50,13 @@ test('Look Back runs the stored matches once, and not again after an unrelated e
 test('Metadata Filter runs what meets it, and reports a match that it could not judge', async () => {
 	const { standin } = scene;
 	const metadataFilter = { values: [{ name: 'customer', operator: 'is', value: 'a' }] };
-	const id = await scene.listen({ options: { metadataFilter, contentWait: 3 } });
+	const id = await scene.listen({ options: { metadataFilter } });
 	const [wanted] = ['a', 'b'].map((customer) =>
 		standin.publish('refund', { metadata: { customer } }),
 	);
+	await scene.ran(id, 1);
+	standin.fail('search', 'insufficient_scope', { times: Infinity });
+	await delay(3000);
 	standin.streams[0].match('msg_unknown');
 	expect(await scene.reports(id, 1)).toMatchObject([
 		{ description: expect.stringMatching(/IDs: msg_unknown$/) },

@@ -26,11 +26,11 @@ const withheld = (instead, words) => async (me) => {
 	await me.follow(await me.report(words));
 };
 
-/** Returns a call that makes the message searchable. */
-function sendUnindexed(me) {
+/** Sends a message whose text the trigger may not search for. Returns a call that lets it search again. */
+function sendUnsearchable(me) {
+	me.standin.fail('search', 'insufficient_scope', { times: Infinity });
 	me.send(1);
-	const message = Object.assign(me.standin.messages.at(-1), { indexedAt: Infinity });
-	return () => (message.indexedAt = 0);
+	return () => (me.standin.faults.length = 0);
 }
 
 /** Leaves one match in a step that hangs, and three waiting. */
@@ -150,7 +150,7 @@ const WHILE_RUNNING = {
 		me.failing = false;
 		await me.edit(({ options }) => (options.lookBack = '1h'));
 		const { description } = await me.report(/Look Back ran none/);
-		expect(description).toMatch(/set Look Back: Runs to Failed Too/);
+		expect(description).toMatch(/set Look Back: Runs to Failed Only/);
 		const lookBackUntil = new Date(me.standin.messages[3].at + 1000).toISOString();
 		await me.edit(({ options }) => (options.lookBackRuns = 'failed'));
 		await me.until(() => me.ran.length === 4);
@@ -161,11 +161,65 @@ const WHILE_RUNNING = {
 		await me.until(() => me.ran.length >= me.due.length);
 	},
 
+	async 'no report for the recipe after each of two bad deploys, which runs only what failed'(me) {
+		me.standin.seed('refund from before');
+		await me.listen();
+		for (const failures of [2, 4]) {
+			const lookBack = new Date(Date.now() - 60_000).toISOString();
+			await me.sendAndSeeRun();
+			me.failing = true;
+			const ids = me.send(2);
+			await me.n8n.executions(me.id, 'error', failures);
+			me.failing = false;
+			await me.edit(({ options }) =>
+				Object.assign(options, { lookBack, lookBackRuns: 'failedOnly' }),
+			);
+			await me.until(() => ids.every((id) => me.ran.includes(id)));
+			await me.edit((parameters) => (parameters.options = {}));
+		}
+		await delay(15_000);
+		expect(await me.n8n.count(me.id, 'error')).toBe(4);
+	},
+
+	async 'no report, and no more old messages, once a mistaken Look Back is removed'(me) {
+		for (let i = 0; i < 30; i++) me.standin.seed('refund');
+		me.hanging = [];
+		await me.listen({ options: { lookBack: '1h', maxInFlight: 1 } });
+		await me.until(() => me.hanging.length === 1);
+		await me.edit(({ options }) => delete options.lookBack);
+		me.release();
+		await me.until(() => me.ran.length === 1);
+		me.due.push(...me.ran);
+		await me.sendAndSeeRun();
+		expect(await me.n8n.count(me.id, 'error')).toBe(0);
+	},
+
+	async 'no report for a gap whose messages become searchable after later ones'(me) {
+		await me.listen({ onDisconnect: 'recover' });
+		me.standin.settings.indexLagMs = 120_000;
+		await dropAndSend(me, () => me.send(10));
+		me.standin.settings.indexLagMs = 0;
+		await me.until(() => me.stream);
+		await me.sendAndSeeRun(3);
+		await me.until(() => me.ran.length === 13);
+		expect(await me.n8n.count(me.id, 'error')).toBe(0);
+	},
+
+	async 'no report for a new key, with no room for a second stream'(me) {
+		me.standin.settings.mostSubscriptions = 1;
+		await me.listen();
+		await me.saveCredential({ apiKey: me.standin.access.addApiKey() });
+		await me.until(() => me.stream?.id !== 'sub_1');
+		await me.sendAndSeeRun();
+		expect(await me.n8n.count(me.id, 'error')).toBe(0);
+	},
+
 	async 'no report, but the monitor is called only while the trigger listens'(me) {
 		await me.listen({ options: { heartbeatUrl: `${me.url}/push` } });
 		await me.until(() => me.heartbeats === 1);
 		me.stream.drop();
 		const report = await me.report(/disconnected/);
+		expect(JSON.stringify(report)).not.toContain('/push');
 		const before = me.heartbeats;
 		await delay(60_000);
 		expect(me.heartbeats).toBe(before);
@@ -190,20 +244,24 @@ const WHILE_RUNNING = {
 		me.release();
 	},
 
-	async neverEnded(me) {
-		await me.listen({ options: { maxInFlight: 2, stallTime: 30 } });
+	async 'heldUp, with five executions running'(me) {
+		await me.listen({ options: { stallTime: 10 } });
 		me.hanging = [];
-		me.send(3);
-		await me.until(() => me.hanging.length === 2);
-		me.release({ all: false });
-		await me.follow(await me.report(/did not say that the execution of 2 matches had ended/));
+		me.send(6);
+		const { execution, description } = await me.report(
+			/^Nothing is lost.*held up, with 1 match waiting/,
+		);
+		expect(description).not.toMatch(/Retry/);
+		await me.n8n.retry(execution);
+		expect(me.hanging).toHaveLength(5);
+		me.release();
 	},
 
 	async notFound(me) {
-		await me.listen({ options: { contentWait: 3 } });
-		const index = sendUnindexed(me);
+		await me.listen();
+		const allow = sendUnsearchable(me);
 		const report = await me.report(/^Matches did not run.*a search did not find/);
-		index();
+		allow();
 		await me.follow(report);
 	},
 
@@ -250,13 +308,13 @@ const OVER_A_KILL = {
 	},
 
 	async givenUpEarlier(me) {
-		await me.listen({ onDisconnect: 'recover', options: { contentWait: 1 } });
-		const index = [sendUnindexed(me)];
+		await me.listen({ onDisconnect: 'recover' });
+		const allow = sendUnsearchable(me);
 		const first = await me.report(/a search did not find/);
 		// The second of its kind is held back for a minute, in which n8n is killed.
-		index.push(sendUnindexed(me));
+		me.send(1);
 		await me.until(() => fs.readFileSync(me.journal, 'utf8').split('"debt"').length > 3);
-		await me.restart(() => index.forEach((call) => call()));
+		await me.restart(allow);
 		await me.until(() => me.stream);
 		await me.follow(first);
 		await me.follow(await me.report(/1 match had been given up when n8n stopped/));

@@ -53,13 +53,24 @@ test('searches a gap six times in 15 minutes, and then no more', async () => {
 });
 
 test('covers the whole of a silence that was noticed late', async () => {
-	const trigger = await scene.listen({ ...CATCH_UP, options: { silenceLimit: 600 } });
+	const trigger = await scene.listen(CATCH_UP);
 	await scene.clock.skip(5000);
 	stream().stall();
 	const hidden = scene.standin.publish('refund');
 	await scene.clock.skip(602_000);
 	await bothSearches();
 	expect(recovered(trigger)).toEqual([hidden]);
+});
+
+test('finds the first message of a gap though each search takes 8 s to arrive', async () => {
+	const trigger = await scene.listen(CATCH_UP);
+	await scene.clock.skip(5000);
+	scene.standin.intercept('search', (_, serve) => serve((scene.clock.skipped += 8000)), Infinity);
+	stream().keepalive();
+	await scene.pass(500, 100);
+	const hidden = gap('refund');
+	await bothSearches();
+	expect(recovered(trigger)).toEqual(hidden);
 });
 
 test('follows missed', async () => {
@@ -199,6 +210,17 @@ describe('where the index is late', () => {
 			expect([trigger.ran.sort(), trigger.reports]).toEqual([hidden, []]);
 		},
 	);
+
+	test('only for the messages of the gap, they run though later ones were found at once', async () => {
+		const trigger = await scene.listen(RECOVER);
+		scene.standin.settings.indexLagMs = 120_000;
+		const hidden = await scene.outage(() => scene.send(10));
+		scene.standin.settings.indexLagMs = 0;
+		await scene.clock.skipUntil(() => stream()?.id === 'sub_2');
+		const live = scene.send(3);
+		await scene.pass(200_000, 2000);
+		expect([trigger.ran.sort(), trigger.reports]).toEqual([[...hidden, ...live], []]);
+	});
 
 	test('a gap stays open while live matches show that it is 90 s behind', async () => {
 		const trigger = await scene.listen({ ...RECOVER, options: { batchSize: 100 } });

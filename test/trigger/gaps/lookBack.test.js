@@ -72,6 +72,49 @@ test('that finds only a live match has nothing to report', async () => {
 	expect(trigger.reports).toEqual([]);
 });
 
+test.each([
+	[
+		'it is removed',
+		(first) => first.close().then(() => scene.listen({}, { like: first, activation: 'update' })),
+	],
+	[
+		'the trigger is edited',
+		(first) => first.close().then(() => scene.listen(LOOK, { like: first, activation: 'update' })),
+	],
+	['n8n restarts', (first) => scene.endProcess().then(() => scene.startAgain(first))],
+])('that has worked is not reported as having run none when %s', async (_, then) => {
+	const earlier = await scene.listen();
+	send(1);
+	await scene.clock.skipUntil(() => earlier.ended.length);
+	scene.stream().stall();
+	send(1);
+	scene.standin.messages[1].at -= 600_000;
+	await earlier.close();
+	const first = await scene.listen(LOOK, { like: earlier, activation: 'update' });
+	await pass(5000);
+	const second = await then(first);
+	await pass(20_000);
+	expect([first.ran.length, first.reports, second.reports]).toEqual([1, [], []]);
+});
+
+test('stops when it is removed, and goes on with the rest when it is set again', async () => {
+	const old = Array.from({ length: 30 }, () => scene.standin.seed('refund'));
+	await scene.clock.skip(60_000);
+	let open;
+	const gate = new Promise((resolve) => (open = resolve));
+	const first = await scene.listen(LOOK, { step: () => gate });
+	await scene.clock.skipUntil(() => first.ran.length === 5);
+	await scene.skipping(first.close());
+	open();
+	const removed = await scene.listen({}, { like: first, activation: 'update' });
+	await pass();
+	expect([removed.ran, removed.reports]).toEqual([[], []]);
+	await removed.close();
+	const again = await scene.listen(LOOK, { like: first, activation: 'update' });
+	await scene.clock.skipUntil(() => again.ran.length === 25);
+	expect([...first.ran, ...again.ran].sort()).toEqual(old);
+});
+
 describe('after a bad deploy', () => {
 	let first, good, bad;
 	beforeEach(async () => {
@@ -97,7 +140,37 @@ describe('after a bad deploy', () => {
 		const { ran, reports } = await edit();
 		expect([ran, reports.map(({ description }) => description)]).toEqual([
 			[],
-			[expect.stringMatching(/80 matches failed.*Failed Too\. 3 matches ran.* All\./)],
+			[
+				expect.stringMatching(
+					/80 matches failed.*Failed Only\. The trigger has run 3 matches and heard of no failure.*Wait.* All\./,
+				),
+			],
+		]);
+	});
+
+	test('Failed Only leaves what never ran, and works again with another time', async () => {
+		scene.stream().stall();
+		send(2);
+		scene.standin.messages.slice(-2).forEach((message) => (message.at -= 600_000));
+		const failsAgain = () => Promise.reject(new Error('another bad deploy'));
+		await scene.skipping(first.close());
+		const options = { lookBack: '1h', lookBackRuns: 'failedOnly' };
+		const second = await scene.listen(
+			{ options },
+			{ like: first, activation: 'update', step: failsAgain },
+		);
+		await scene.clock.skipUntil(() => second.ended.length >= 80);
+		const third = await edit({ ...options, lookBack: '2h' });
+		expect([second.ran.sort(), third.ran.sort(), second.reports, third.reports]).toEqual([
+			bad,
+			bad,
+			[],
+			[],
+		]);
+		const { ran, reports } = await edit({ ...options, lookBack: '3h' });
+		expect([ran, reports[0].description]).toEqual([
+			[],
+			expect.stringMatching(/knows of no failed execution.*never run 2 matches/),
 		]);
 	});
 

@@ -238,19 +238,22 @@ describe('in queue mode', () => {
 });
 
 test('Retry runs listed matches with their text, and names those that it still cannot find', async () => {
-	const trigger = await listen({ options: { contentWait: 5, batchSize: 10 } });
-	scene.standin.settings.indexLagMs = 100_000;
+	const trigger = await listen({ options: { batchSize: 10 } });
+	scene.standin.settings.indexLagMs = Infinity;
 	const ids = publish(3);
 	stream().match('never');
-	await pass();
+	await pass(1_100_000, 10_000);
 	expect([trigger.ran, trigger.listed]).toEqual([[], [...ids, 'never']]);
-	let error;
-	for (const report of [...trigger.reports]) ({ error } = await retry(trigger, report));
+	scene.standin.indexAll();
+	const hints = [];
+	for (const report of [...trigger.reports]) hints.push(...(await retry(trigger, report)).hints);
 	expect([ranBy(trigger), trigger.items[0]]).toMatchObject([
 		ids,
 		{ content: 'refund', recovered: true },
 	]);
-	expect(error.description).toMatch(/1 match could not be run, such as never\.$/);
+	expect(hints.join()).toMatch(/Still to run: 1 match/);
+	await pass(1_100_000, 10_000);
+	expect(trigger.listed.slice(4)).toEqual(['never']);
 });
 
 test('Retry runs executions again that a kill may have cut, as the report says, and searches the gap', async () => {
@@ -267,19 +270,37 @@ test('Retry runs executions again that a kill may have cut, as the report says, 
 	expect(ranBy(second)).toEqual([...cut, ...during]);
 });
 
-test('an execution that was named and then ends after all is not run again', async () => {
+test('a workflow that outlasts Stall Time is reported as held up, and Retry runs nothing that is running', async () => {
 	let open;
 	const gate = new Promise((resolve) => (open = resolve));
 	const trigger = await listen(
-		{ includeContent: false, options: { maxInFlight: 2, stallTime: 5 } },
+		{ includeContent: false, options: { stallTime: 5 } },
 		{ step: () => gate },
 	);
-	const ids = publish(3);
+	const ids = publish(6);
 	const report = await lastReport(trigger);
-	open();
-	await until(() => trigger.ended.length === 3);
+	expect([report.message, report.description]).toEqual([
+		expect.stringMatching(/^Nothing is lost.*held up, with 1 match waiting/),
+		expect.not.stringMatching(/Retry/),
+	]);
 	await retry(trigger, report);
-	expect(trigger.ran).toEqual(ids);
+	open();
+	await until(() => trigger.ended.length === 6);
+	expect([trigger.ran, trigger.mostRunning]).toEqual([ids, 5]);
+});
+
+test('an execution that outlasts an hour is named, and Retry does not run it again', async () => {
+	const trigger = await listen({ includeContent: false }, { step: hang });
+	const ids = publish(1);
+	await until(() => trigger.ran.length);
+	await scene.clock.skip(3_610_000);
+	const report = await lastReport(trigger);
+	await retry(trigger, report);
+	expect([trigger.ran, trigger.listed, /Retry/.test(report.description)]).toEqual([
+		ids,
+		ids,
+		false,
+	]);
 });
 
 describe('matches that were waiting', () => {

@@ -90,7 +90,7 @@ test('n8n that takes no execution for Stall Time is reported, and the matches st
 test.each([
 	['with nothing waiting, after an hour', {}, 1, 3_610_000, 1],
 	['with Executions at Once 1, after an hour', ONE, 2, 3_610_000, 1],
-	['with every turn taken, after Stall Time', { options: { maxInFlight: 2 } }, 3, 305_000, 2],
+	['with every turn taken, after an hour', { options: { maxInFlight: 2 } }, 3, 3_610_000, 2],
 ])(
 	'an execution whose end n8n never tells is named, and gives up its turn %s',
 	async (_, parameters, count, ms, hung) => {
@@ -108,16 +108,16 @@ test.each([
 test('after a stall with a full queue the socket is read again', async () => {
 	let hangs = true;
 	const trigger = await listen(
-		{ options: { batchSize: 1000, maxInFlight: 2, stallTime: 10 } },
+		{ options: { batchSize: 1000, maxInFlight: 2 } },
 		{ onEmit: ([{ json }]) => hangs && json.message_id },
 	);
 	stream().match(...Array.from({ length: 4000 }, (_, i) => `m${i}`));
 	await until(() => scene.process.journal.includes('"m3999"'));
-	await pass(12_000);
+	await scene.clock.skip(3_610_000);
 	const [late] = publish(1);
 	await until(() => scene.process.journal.includes(late));
 	hangs = false;
-	await scene.clock.skipUntil(() => trigger.ran.includes(late), 1000);
+	await scene.clock.skipUntil(() => trigger.ran.includes(late), 100_000);
 });
 
 describe('when publishing fails', () => {

@@ -68,13 +68,13 @@ test('with the window rounded to an hour, 1,000 better matches block no live one
 });
 
 test('time in which Semantik is down does not count against the wait for a text', async () => {
-	const trigger = await listen({}, { contentWait: 10, stallTime: 100 });
+	const trigger = await listen({}, { stallTime: 100 });
 	scene.standin.fail('search', 'unavailable', { times: Infinity });
 	scene.send(1);
-	scene.standin.messages[0].indexedAt += 200_000;
-	await scene.pass(195_000, 2000);
+	scene.standin.messages[0].indexedAt += 1_000_000;
+	await scene.pass(950_000, 10_000);
 	scene.standin.faults.length = 0;
-	await scene.pass(20_000);
+	await scene.pass(200_000, 5000);
 	expect([trigger.items, trigger.leads]).toMatchObject([
 		[{ content: 'refund' }],
 		[['Nothing is lost', 'is listening']],
@@ -84,14 +84,14 @@ test('time in which Semantik is down does not count against the wait for a text'
 test('Metadata Filter runs what meets it, and reports by id what it could not judge', async () => {
 	const trigger = await listen(
 		{},
-		{ contentWait: 5, metadataFilter: { values: [{ name: 'customer', value: 'a' }] } },
+		{ metadataFilter: { values: [{ name: 'customer', value: 'a' }] } },
 	);
 	const [wanted] = ['a', 'b'].map((customer) =>
 		scene.standin.publish('refund', { metadata: { customer } }),
 	);
 	scene.standin.publish('refund');
 	scene.standin.streams[0].match('unknown');
-	await scene.pass(10_000);
+	await scene.pass(920_000, 10_000);
 	expect(trigger.ran).toEqual([wanted]);
 	expect(trigger.reports).toMatchObject([
 		{

@@ -36,12 +36,17 @@ test('a batch goes when it is full, or after Batch Wait', async () => {
 });
 
 describe('with the queue full', () => {
-	const options = { batchSize: 1000, maxInFlight: 1, silenceLimit: 10 };
+	const options = { batchSize: 1000, maxInFlight: 1 };
 	const padded = (id) => frame('match', `{"message_id":"${id}","pad":"${'x'.repeat(1000)}"}`);
 
 	test('the socket is not read, the pause is no silence, and nothing is lost', async () => {
 		const { step, open } = gate();
 		const trigger = await scene.listen({ options }, { step });
+		for (let beats = 0; beats < 2; beats++) {
+			await scene.clock.skip(3000);
+			stream().keepalive();
+			await delay(20);
+		}
 		stream().write(ids(30_000).map(padded).join(''));
 		await delay(500);
 		await scene.clock.skip(60_000);
@@ -87,18 +92,20 @@ test('a workflow that fails does not hold up the next match', async () => {
 	expect(trigger.reports).toEqual([]);
 });
 
-test.each([
-	[2, 4, /no longer waits.*IDs: msg_0, msg_1$/],
-	[1, 1, /keep waiting/],
-])('%d executions that hang are reported after Stall Time', async (maxInFlight, started, fix) => {
-	const trigger = await scene.listen({ options: { maxInFlight } }, { step: hang });
-	stream().match(...ids(5));
-	await until(() => trigger.ran.length === maxInFlight);
-	await scene.clock.skip(301_000);
-	await until(() => trigger.ran.length === started);
-	await until(() => trigger.reports.length);
-	expect(trigger.reports[0].description).toMatch(fix);
-});
+test.each([1, 2])(
+	'%d executions that hang are reported after Stall Time, and no other starts',
+	async (maxInFlight) => {
+		const trigger = await scene.listen({ options: { maxInFlight } }, { step: hang });
+		stream().match(...ids(5));
+		await until(() => trigger.ran.length === maxInFlight);
+		await scene.clock.skip(301_000);
+		await until(() => trigger.reports.length);
+		expect([trigger.reports[0].description, trigger.ran.length]).toEqual([
+			expect.stringMatching(/keep waiting/),
+			maxInFlight,
+		]);
+	},
+);
 
 test('an execution that n8n lost is reported with its id', async () => {
 	const resultData = { error: { message: 'disk full' }, runData: {} };

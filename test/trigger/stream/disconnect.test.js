@@ -172,14 +172,44 @@ describe('a path that goes silent, with no FIN,', () => {
 		});
 	});
 
-	test('is a disconnect at a limit set by hand', async () => {
-		const trigger = await scene.listen({ options: { silenceLimit: 20 } });
-		await scene.clock.skip(19_000);
-		expect(scene.standin.streams).toHaveLength(1);
-		await scene.clock.skip(3000);
-		await until(() => trigger.reports.length);
-		expect(trigger.reports[0].description).toMatch(/^Nothing arrived for 20 s/);
+	/** A match every 2 s for `ms`. With `beatMs`, keepalives come at fixed times among them. */
+	async function busy(ms, beatMs) {
+		for (let passed = 2000; passed <= ms; passed += 2000) {
+			await scene.clock.skip(1000);
+			stream().match(`m${scene.clock.now()}`);
+			await delay(2);
+			await scene.clock.skip(1000);
+			if (passed % beatMs === 0) stream().keepalive();
+			await delay(2);
+		}
+	}
+
+	test('is noticed within 2 minutes after a busy time in which no keepalive came', async () => {
+		const trigger = await scene.listen({ options: { batchSize: 1000, batchWait: 3600 } });
+		await beat(1);
+		await busy(300_000);
+		await beat(1);
+		await scene.pass(120_000, 5000);
+		expect(trigger.reports[0].description).toMatch(/^Nothing arrived for/);
 	});
+
+	test('is not taken for dead after a busy time in which keepalives came at fixed times', async () => {
+		const trigger = await scene.listen({ options: { batchSize: 1000, batchWait: 3600 } });
+		await busy(120_000, 30_000);
+		await scene.pass(80_000, 5000);
+		expect([trigger.reports, stream().id]).toEqual([[], 'sub_1']);
+	});
+
+	test.each([16, 1])(
+		'is renewed and not ended for a message from before its start that is indexed late, with room for %d streams',
+		async (mostSubscriptions) => {
+			Object.assign(scene.standin.settings, { mostSubscriptions, indexLagMs: 30_000 });
+			scene.send(1);
+			const trigger = await scene.listen({ catchUp: true });
+			await scene.pass(700_000, 5000);
+			expect([trigger.reports, stream()?.id]).toEqual([[], 'sub_2']);
+		},
+	);
 
 	test("has no deadline, ours or undici's, if it never sent a keepalive, and costs few searches", async () => {
 		const trigger = await scene.listen();

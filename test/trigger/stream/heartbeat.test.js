@@ -2,6 +2,8 @@ const { once } = require('node:events');
 const http = require('node:http');
 const { useScene } = require('../../support/scene');
 
+const { testRun } = require('../../support/triggers');
+
 const scene = useScene();
 const { pass, send, stream } = scene;
 let monitor, calls, answer, heartbeatUrl;
@@ -69,4 +71,24 @@ test('a value that is no address is refused, and not repeated', async () => {
 		.listen({ options: { heartbeatUrl: 'push/secret' } })
 		.catch((error) => error);
 	expect([/Heartbeat URL/.test(message), /secret/.test(message)]).toEqual([true, false]);
+});
+
+test('its address is in no report', async () => {
+	const trigger = await scene.listen({ options: { heartbeatUrl } });
+	stream().drop();
+	await scene.clock.skipUntil(() => trigger.reports.length);
+	expect(trigger.reports[0].node.name).toBe('Trigger');
+	expect(JSON.stringify({ ...trigger.reports[0] })).not.toContain('secret');
+});
+
+test.each([301, 404])('Execute step says that the monitor answers %d', async (status) => {
+	answer = (response) => response.writeHead(status).end();
+	scene.standin.seed('refund');
+	const { error } = await testRun(scene.standin.credential, {
+		about: 'refund',
+		options: { heartbeatUrl },
+	}).result;
+	expect(error.message).toBe(
+		`The monitor at Heartbeat URL did not take the call (status ${status})`,
+	);
 });

@@ -43,7 +43,7 @@ describe('Reopen and Report Only Losses', () => {
 });
 
 test("a stopped trigger reminds after an hour and then daily, and the editor's test says how it stands", async () => {
-	const trigger = await scene.listen({ options: { silenceLimit: 0 } });
+	const trigger = await scene.listen();
 	const standing = async () => {
 		scene.standin.indexAll();
 		const options = { ids: trigger.ids, process: scene.process };

@@ -63,3 +63,22 @@ test('a new namespace is an edit', async () => {
 		['other'],
 	]);
 });
+
+test('with 9 roles under a cap of 16, a new key is taken up with no report and no loss', async () => {
+	const values = Array.from({ length: 9 }, (_, i) => ({ name: `r${i}`, examples: `topic${i}` }));
+	const byRole = await scene.listen({ event: 'role', roles: { values } });
+	const key = (byRole.credential.apiKey = scene.standin.access.addApiKey());
+	const ids = [];
+	for (let i = 0; i < 20; i++) await pass(4000, 500).then(() => ids.push(...send(1, 'topic3')));
+	await pass(20_000);
+	const keys = scene.standin
+		.requests('subscribe')
+		.filter(({ refused }) => !refused)
+		.slice(-9)
+		.map(({ headers }) => headers.authorization);
+	expect([keys, byRole.ran.sort(), byRole.reports]).toEqual([
+		Array(9).fill(`Bearer ${key}`),
+		ids,
+		[],
+	]);
+});

@@ -12,9 +12,9 @@ function start(run: Run): ItemRunner {
 		...inputRules(run, ledger),
 		async run(item, part) {
 			const output = await storing.run(item, part);
-			const entry = ledger.entries.get(item)!;
-			if (entry.waitMs !== undefined)
-				searchable.expect(item, part, publishedOf(entry, part, entry.waitMs));
+			const row = ledger.rows.get(item)!;
+			if (row.waitMs !== undefined)
+				searchable.expect(item, part, publishedOf(row, part, row.waitMs));
 			return output;
 		},
 		// All items are published before any is waited for, so the index lag is paid once.

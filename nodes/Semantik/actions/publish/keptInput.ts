@@ -30,7 +30,7 @@ export function inputRules(
 		if (part === 0) return first(item);
 		if (later.item !== item) {
 			const json = first(item);
-			const { partBytes } = ledger.entries.get(item)!;
+			const { partBytes } = ledger.rows.get(item)!;
 			const large = Object.keys(json).filter((name) => bytesOf(json[name]) > partBytes);
 			for (const name of large)
 				warn(

@@ -1,45 +1,27 @@
 import { randomUUID } from 'node:crypto';
 import type { Receipt } from '../../api/client';
 import { digest } from '../../api/digest';
-import { lowerFlag, raiseFlag } from '../../host/execution';
+import { raiseFlag } from '../../host/execution';
 import { isRetriedStep } from '../../host/internals';
 import { Problem } from '../../host/problem';
 import { counted } from '../../host/words';
-import { progressAsToday } from '../../saved/failedImport';
+import { progressAsToday, rowHashOf040 } from '../../saved/failedImport';
 import type { Run } from '../operation';
-import { placeOf, readDraft, type Draft } from './message';
-import type { Pass, Row } from './record/file';
-import { ListRecord } from './record/record';
-
-/** The draft is as first read, so that a retry sends the same bytes even if an expression holds `$now`. */
-export type LedgerEntry = Draft & Omit<Row, 'inPass'>;
-
-/**
- * What the node keeps in its context, which n8n stores with a failed execution. So a Retry of that
- * works on any worker, and without the record. A later release must still read this.
- */
-export interface Progress {
-	/** Of the passes of a loop before this one. */
-	rows: number;
-	stored: number;
-	/** How many Retries have led to this execution. */
-	retries: number;
-	/** Of the pass that failed: where its first row went, and the rows that may be stored. */
-	failed?: { place?: string; entries: Array<[number, LedgerEntry]> };
-}
+import { readDraft } from './message';
+import {
+	fromSavedRow,
+	isStored,
+	mayBeStored,
+	toSavedRow,
+	type ListRow,
+	type Progress,
+	type SavedRow,
+} from './progress';
+import type { Pass, RecordedRow } from './record/file';
+import { ListRecord, type PassStart } from './record/record';
+import { targetHashOf } from './rowHashes';
 
 const CONTEXT_KEY = 'semantikList';
-
-export const storedParts = ({ receipts }: LedgerEntry): number[] =>
-	Object.keys(receipts).map(Number);
-
-export const isStored = ({ texts, receipts }: LedgerEntry): boolean =>
-	texts.every((_, part) => part in receipts);
-
-export const inDoubt = ({ doubts }: LedgerEntry): boolean => Object.keys(doubts).length > 0;
-
-const mayBeStored = (entry: LedgerEntry): boolean =>
-	storedParts(entry).length > 0 || inDoubt(entry);
 
 const noRecord = (what: string, fix: string): Problem =>
 	new Problem(
@@ -47,40 +29,49 @@ const noRecord = (what: string, fix: string): Problem =>
 		`${fix} Or leave the stored rows out of the input, and run the workflow anew. In queue mode, give all workers the same folder .n8n/semantik-triggers.`,
 	);
 
+/** Each run of a sub-workflow has a new context, so there only the record knows the earlier passes. */
+const totalsOf = (passes: Pass[]): Ledger['before'] => ({
+	rows: passes.reduce((sum, { rows }) => sum + rows, 0),
+	stored: passes.reduce((sum, { stored = 0 }) => sum + stored, 0),
+});
+
+/** The ledger of each pass, for the later tries of Retry On Fail. */
 const ledgers = new WeakMap<object, WeakMap<object, Ledger>>();
 
-/** What one run of the node has sent. It outlives a try of Retry On Fail, and a failed execution. */
+/** The rows of one pass, and what has become of each. It keeps the node's context and the record up to date. */
 export class Ledger {
-	readonly entries = new Map<number, LedgerEntry>();
-	/** The passes of this execution before this one. */
-	before = { rows: 0, stored: 0 };
+	/** By item. */
+	readonly rows = new Map<number, ListRow>();
+	/** The counts of this execution's earlier passes. */
+	before: { rows: number; stored: number };
 	/** How many rows an earlier run had stored. */
-	notSentAgain = 0;
-	/** There from `begin` on, but not for a tool, whose calls are no list. */
+	skipped = 0;
+	/** Set by `openRecord`. A tool has none, since its calls are no list. */
 	record?: ListRecord;
-	/** Starts each key that the node makes. */
+	/** The start of each idempotency key that the node makes. */
 	private readonly id = randomUUID();
 	private readonly progress: Progress;
-	/** This is a Retry of a failure that left nothing in the context. */
-	private readonly isBlind: boolean;
-	private readonly failedEntries: Map<number, LedgerEntry>;
+	/** The node failed in the execution that is being retried, and left nothing in its context. */
+	private readonly lacksContext: boolean;
+	private readonly savedFirstExecution?: string;
+	private readonly rowsOfFailure: Map<number, SavedRow>;
 	private pass?: Pass;
-	private flag?: string;
 
 	private constructor(run: Run) {
-		const kept = run.asTool ? {} : run.context.getContext('node');
-		const saved: Progress | undefined = kept[CONTEXT_KEY] ?? progressAsToday(kept);
-		this.isBlind = !saved && isRetriedStep(run.context);
+		const nodeContext = run.asTool ? {} : run.context.getContext('node');
+		const saved: Progress | undefined = nodeContext[CONTEXT_KEY] ?? progressAsToday(nodeContext);
+		this.lacksContext = !saved && isRetriedStep(run.context);
+		this.savedFirstExecution = saved?.firstExecution;
 		this.progress = saved ?? { rows: 0, stored: 0, retries: 0 };
 		this.before = { rows: this.progress.rows, stored: this.progress.stored };
-		this.failedEntries = new Map(this.progress.failed?.entries);
-		kept[CONTEXT_KEY] = this.progress;
+		this.rowsOfFailure = new Map(this.progress.failed?.entries);
+		nodeContext[CONTEXT_KEY] = this.progress;
 	}
 
 	/**
-	 * n8n hands each try of a run the same execute data and input. A loop pass or another execution
-	 * has other execute data, and a tool call other input. The run index cannot serve, because a
-	 * tool's retry counts as a new run.
+	 * n8n hands each try of a pass the same execute data and input. Another pass or execution has other
+	 * execute data, and another tool call has other input. The run index cannot serve as the key, because
+	 * n8n counts a tool's retry as a new run.
 	 */
 	static of(run: Run): { ledger: Ledger; discard(): void } {
 		const executeData = run.context.getExecuteData();
@@ -92,153 +83,190 @@ export class Ledger {
 	}
 
 	/** Reads the item, unless it has been read. Nothing is sent. */
-	async entryOf(run: Run, item: number): Promise<LedgerEntry> {
-		if (!this.entries.has(item))
-			this.entries.set(item, this.fromFailure(run, item) ?? (await this.newEntry(run, item)));
-		return this.entries.get(item)!;
+	async rowOf(run: Run, item: number): Promise<ListRow> {
+		if (!this.rows.has(item))
+			this.rows.set(item, this.rowOfFailure(run, item) ?? (await this.newRow(run, item)));
+		return this.rows.get(item)!;
+	}
+
+	async openRecord({ context, asTool }: Run): Promise<ListRecord | undefined> {
+		if (asTool) return undefined;
+		this.record ??= await ListRecord.of(context, this.savedFirstExecution);
+		this.progress.firstExecution = this.record.file.name.firstExecution;
+		return this.record;
 	}
 
 	/** Call once every item has been read. Finds what is stored already, or throws if that cannot be known. */
 	async begin(run: Run): Promise<void> {
-		const { context, items, asTool, loop } = run;
-		const { entries, progress } = this;
-		if (this.pass || asTool || entries.size === 0) return;
-		const all = [...entries.values()];
-		const list = digest(all.map(({ message }) => message));
-		const record = (this.record = await ListRecord.of(run, list));
-		const planned = { list, place: all[0].place, rows: items.length };
-		const { pass, before, repeats, knows } = await record.begin(
-			run,
-			planned,
-			all.map(({ content }) => content),
-		);
-		const { root } = record;
-		const sum = (name: 'rows' | 'stored'): number =>
-			before.reduce((total, each) => total + (each[name] ?? 0), 0);
-		if (root.isCaller) this.before = { rows: sum('rows'), stored: sum('stored') };
+		const { context, items, loop } = run;
+		if (this.pass || this.rows.size === 0) return;
+		const record = await this.openRecord(run);
+		if (!record) return;
+		const all = [...this.rows];
+		const start = record.begin(context, {
+			list: digest(all.map(([, row]) => row.messageHash)),
+			place: all[0][1].targetHash,
+			rows: items.length,
+		});
+		if (record.root.inSubWorkflow) this.before = totalsOf(start.earlierPasses);
+		await this.checkRetry(run, record, start);
 
-		const earlierPlace =
-			progress.failed?.place ?? (repeats?.list === list ? repeats.place : undefined);
-		if (this.before.stored > 0 && earlierPlace && earlierPlace !== pass.place) {
+		this.pass = start.pass;
+		// Rows that the context knows by ID claim first, so that an equal row cannot take their message.
+		const inOrder = [
+			...all.filter(([, row]) => mayBeStored(row)),
+			...all.filter(([, row]) => !mayBeStored(row)),
+		];
+		await loop.each(inOrder.length, (index) => this.claimStored(run, ...inOrder[index]));
+	}
+
+	/** Await this before the first request for a part leaves. */
+	sending(row: ListRow, part: number, sentAt: number): Promise<void> | undefined {
+		if (!this.record) return undefined;
+		const recorded = this.toRecorded(row);
+		const { id, content, byHandHash, inPass, firstSentAt, publishedAt } = recorded;
+		this.record.hold(recorded);
+		this.record.file.add({
+			id,
+			content,
+			byHandHash,
+			inPass,
+			firstSentAt,
+			publishedAt,
+			part,
+			sentAt,
+		});
+		return this.record.file.writeSoon();
+	}
+
+	stored(row: ListRow, part: number, receipt: Receipt): void {
+		row.receipts[part] = receipt;
+		delete row.doubts[part];
+		this.record?.file.add({ id: row.id, part, receipt });
+	}
+
+	/** The part is known not to be stored. */
+	refused({ id }: ListRow, part: number): void {
+		this.record?.file.add({ id, part, refused: true });
+	}
+
+	/** The node gives its output, and the execution goes on. `complete`: no item has failed. */
+	ended({ items }: Run, complete: boolean): void {
+		const stored = this.endPass(complete);
+		Object.assign(this.progress, {
+			rows: this.before.rows + items.length,
+			stored: this.before.stored + stored,
+			failed: undefined,
+		});
+	}
+
+	/** The node fails, and the context gets what a Retry needs. */
+	failed(): void {
+		const { progress, pass, record } = this;
+		if (!pass && record?.root.inSubWorkflow) this.before = totalsOf(record.passes);
+		this.endPass(false);
+		// A Retry that failed before its pass began keeps what the earlier attempt left.
+		if (!pass && progress.failed) return;
+		// A row that is surely not stored is read again by the Retry, since the user may have mended the form.
+		const rows = [...this.rows].filter(([, row]) => mayBeStored(row));
+		progress.failed = {
+			place: pass?.place,
+			entries: rows.map(([item, row]) => [item, toSavedRow(row)]),
+		};
+	}
+
+	/** Gives the number of stored rows. */
+	private endPass(complete: boolean): number {
+		const stored = [...this.rows.values()].filter(isStored).length;
+		if (this.pass) this.record!.write({ ...this.pass, stored, complete });
+		return stored;
+	}
+
+	/** Throws for a Retry that would leave rows out, or that cannot know which rows are stored. */
+	private async checkRetry(
+		{ context }: Run,
+		{ root, attempts }: ListRecord,
+		{ pass, isFirst, repeats }: PassStart,
+	): Promise<void> {
+		const { progress, before } = this;
+		const earlierTarget =
+			progress.failed?.place ?? (repeats?.list === pass.list ? repeats.place : undefined);
+		if (before.stored > 0 && earlierTarget && earlierTarget !== pass.place) {
 			throw new Problem(
-				`The namespace has changed, and the first ${counted(this.before.stored, 'row')} went to the earlier one`,
+				`The namespace has changed, and the first ${counted(before.stored, 'row')} went to the earlier one`,
 				'Retry cannot send those again. Run the workflow anew, which sends every row to this namespace.',
 			);
 		}
-		if (this.isBlind && !knows.attempt)
+		if (this.lacksContext && attempts.length === 0) {
 			throw noRecord(
 				'the execution failed on another machine or under an earlier release',
 				'The error of that execution lists the rows that it stored.',
 			);
-		if (root.isRetry && record.isFirstPass(pass)) {
-			const isSecond = await raiseFlag(context, `retry ${root.lineage} ${progress.retries}`);
-			if (isSecond && !knows.retry)
-				throw noRecord(
-					'this execution has been retried before',
-					'If that Retry failed, press Retry on it.',
-				);
-			progress.retries++;
 		}
-		if (items.length > 1) {
-			const flag = `${list} ${pass.place}`;
-			if ((await raiseFlag(context, flag)) && !knows.list && !progress.failed)
-				throw noRecord(
-					'an earlier run of these rows did not finish',
-					'Press Retry on that execution.',
-				);
-			this.flag = flag;
-		}
-
-		this.pass = pass;
-		// Those that are known by their ID come first, so that no equal row takes theirs.
-		const inOrder = [...all.filter(mayBeStored), ...all.filter((entry) => !mayBeStored(entry))];
-		await loop.each(inOrder.length, (index) => this.takeUp(inOrder[index]));
+		if (!root.isRetry || !isFirst) return;
+		// Only n8n's database can show a worker with a folder of its own that this Retry was pressed before.
+		const flag =
+			`retry ${root.lineage} ${progress.retries} ${this.savedFirstExecution ?? ''}`.trim();
+		if ((await raiseFlag(context, flag)) && !attempts.some(({ file }) => file.name.isRetry))
+			throw noRecord(
+				'this execution has been retried before',
+				'If that Retry failed, press Retry on it.',
+			);
+		progress.retries++;
 	}
 
-	/** Await it before the first request for a part leaves. */
-	sending(entry: LedgerEntry, part: number, sentAt: number): Promise<void> | undefined {
-		if (!this.record) return undefined;
-		const row = this.rowOf(entry);
-		const { id, content, inPass, firstSentAt, publishedAt } = row;
-		this.record.hold(row);
-		this.record.file.add({ id, content, inPass, firstSentAt, publishedAt, part, sentAt });
-		return this.record.file.writeSoon();
-	}
-
-	stored(entry: LedgerEntry, part: number, receipt: Receipt): void {
-		entry.receipts[part] = receipt;
-		delete entry.doubts[part];
-		this.record?.file.add({ id: entry.id, part, receipt });
-	}
-
-	/** The part is known not to be stored. */
-	refused({ id }: LedgerEntry, part: number): void {
-		this.record?.file.add({ id, part, refused: true });
-	}
-
-	/** The run is over. `goesOn`: the execution does, so the next pass comes after this one. */
-	async end({ context, items }: Run, complete: boolean, goesOn: boolean): Promise<void> {
-		const { progress, before, pass, flag } = this;
-		const all = [...this.entries];
-		const stored = all.filter(([, entry]) => isStored(entry)).length;
-		if (pass) this.record!.write({ ...pass, stored, complete });
-		if (goesOn) {
-			Object.assign(progress, {
-				rows: before.rows + items.length,
-				stored: before.stored + stored,
-				failed: undefined,
-			});
-		} else if (pass || !progress.failed) {
-			// Items of which nothing can be stored are read again, since the user may have mended the form.
-			progress.failed = {
-				place: pass?.place,
-				entries: all.filter(([, entry]) => mayBeStored(entry)),
-			};
-		}
-		if (flag && (complete || !all.some(([, entry]) => mayBeStored(entry))))
-			await lowerFlag(context, flag);
-	}
-
-	/** Nothing if the user has chosen another namespace since, where the row is not stored. */
-	private fromFailure(run: Run, item: number): LedgerEntry | undefined {
-		const entry = this.failedEntries.get(item);
-		if (!entry) return undefined;
+	/** Nothing if the user has chosen another namespace since the failure, where the row is not stored. */
+	private rowOfFailure(run: Run, item: number): ListRow | undefined {
+		const saved = this.rowsOfFailure.get(item);
+		if (!saved) return undefined;
 		const { server, target } = run.connection(item);
-		entry.place ??= placeOf(server, entry.target);
-		return entry.place === placeOf(server, target(item)) ? entry : undefined;
+		const row = { ...fromSavedRow(saved), targetHash: targetHashOf(server, saved.target) };
+		return row.targetHash === targetHashOf(server, target(item)) ? row : undefined;
 	}
 
-	private async newEntry(run: Run, item: number): Promise<LedgerEntry> {
+	private async newRow(run: Run, item: number): Promise<ListRow> {
 		const id = `${this.id}:${item}`;
 		return Object.assign(await readDraft(run, id, item), { id, receipts: {}, doubts: {} });
 	}
 
-	/** Gives a row what earlier runs have stored of it, and notes that it is now this run's. */
-	private takeUp(entry: LedgerEntry): void {
-		const row = this.record!.claim(entry.content, mayBeStored(entry) ? entry.id : undefined);
-		if (row) {
-			const receipts = { ...entry.receipts, ...row.receipts };
-			const doubts = Object.entries({ ...row.doubts, ...entry.doubts }).filter(
-				([part]) => !(part in receipts),
+	/** Gives `row` what earlier runs have stored of it, and copies that into this execution's record. */
+	private claimStored(run: Run, item: number, row: ListRow): void {
+		const record = this.record!;
+		const { unclaimed } = record;
+		const earlier = mayBeStored(row)
+			? unclaimed.claimById(row.id)
+			: (unclaimed.claimByHash(row.rowHash) ??
+				unclaimed.claimByHash(row.byHandHash) ??
+				(row.changingNames && unclaimed.claimByHash(rowHashOf040(run, item, row))));
+		if (earlier) {
+			const receipts = { ...row.receipts, ...earlier.receipts };
+			const doubts = Object.fromEntries(
+				Object.entries({ ...earlier.doubts, ...row.doubts }).filter(
+					([part]) => !(part in receipts),
+				),
 			);
-			const { id, firstSentAt, publishedAt } = row;
-			Object.assign(entry, {
-				id,
-				firstSentAt,
-				publishedAt,
-				receipts,
-				doubts: Object.fromEntries(doubts),
-			});
-			if (!entry.ownKey) entry.key = id;
+			const { id, firstSentAt, publishedAt } = earlier;
+			Object.assign(row, { id, firstSentAt, publishedAt, receipts, doubts });
+			if (!row.ownKey) row.key = id;
 		}
-		if (!mayBeStored(entry)) return;
-		const own = this.rowOf(entry);
-		this.record!.hold(own);
-		this.record!.file.add(own);
-		if (isStored(entry)) this.notSentAgain++;
+		if (!mayBeStored(row)) return;
+		const recorded = this.toRecorded(row);
+		record.hold(recorded);
+		record.file.add(recorded);
+		if (isStored(row)) this.skipped++;
 	}
 
-	private rowOf({ id, content, firstSentAt, publishedAt, receipts, doubts }: LedgerEntry): Row {
-		return { id, content, inPass: this.pass!.pass, firstSentAt, publishedAt, receipts, doubts };
+	private toRecorded(row: ListRow): RecordedRow {
+		const { id, rowHash: content, byHandHash, firstSentAt, publishedAt, receipts, doubts } = row;
+		return {
+			id,
+			content,
+			byHandHash,
+			inPass: this.pass!.pass,
+			firstSentAt,
+			publishedAt,
+			receipts,
+			doubts,
+		};
 	}
 }

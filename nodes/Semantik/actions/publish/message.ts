@@ -1,6 +1,5 @@
-import { hash } from 'node:crypto';
 import type { PublishRequest, Target } from '../../api/client';
-import { digest } from '../../api/digest';
+
 import { excerpt, stoppedError } from '../../api/errors';
 import { LIMITS } from '../../api/limits';
 import { cutAtBreak } from '../../host/cutText';
@@ -11,51 +10,39 @@ import { checkBytes, gaveNothing, isBlank, toText, toTrimmed } from '../../host/
 import { toVector } from '../../host/vector';
 import type { Run } from '../operation';
 import * as form from './form';
-import { METADATA_PATHS, readMetadata } from './metadata';
-import { hasControl, withinLimits, type Entry } from './metadataLimits';
+import { readMetadata } from './metadata';
+import { hasControl, withinLimits, type MetadataPair } from './metadataLimits';
+import { hashesOf, targetHashOf, type RowHashes, type RowValues } from './rowHashes';
 
 const LONGEST_SPLIT_BYTES = 10_000_000;
-/** Holds the room of the time, which is written when the message is first sent. */
+/** Stands in for the publish time while sizes are checked. The true time is set when the message is first sent. */
 const SOME_TIME = new Date(0).toISOString();
 
-/** An expression with one of these gives another value in each run. */
-const CHANGES_BY_ITSELF =
-	/\$now|\$today|\$execution|\bDate(Time)?\.(now|local|utc)|new Date\(\)|random/i;
-
 /** What one input item is to store. It is plain data, since a failed execution keeps it. */
-export interface Draft {
+export interface Draft extends RowHashes {
 	target: Target;
 	/** One for each message. A vector without text has one empty text. */
 	texts: string[];
 	partBytes: number;
 	vector?: number[];
-	/** Without what the node adds. */
-	metadata: Entry[];
+	/** The user's own, without the names that the node adds. */
+	metadata: MetadataPair[];
 	metadataChanges: string[];
 	key: string;
 	/** The user gave the key. */
 	ownKey: boolean;
 	ack: string;
 	addsTime: boolean;
-	/** Absent unless it is to wait until searchable. */
+	/** The limit of Wait Until Searchable. Absent if that option is off. */
 	waitMs?: number;
 	warnings: string[];
-	/** The mark of the workflow whose trigger has led to it. */
+	/** The workflow's mark, if a Semantik Trigger started this execution. */
 	origin?: string;
 	/** The names of its metadata that are empty or have no value. */
 	blank: string[];
-	/** These stand for the message, for where it goes, and for both. By them a later run knows the row again. */
-	message: string;
-	place: string;
-	content: string;
-	/** Its metadata differ from run to run. */
-	changesByItself?: boolean;
 }
 
-export const placeOf = (server: string, { namespace, model, dimensions }: Target): string =>
-	digest(server, namespace.toLowerCase(), model, dimensions);
-
-/** Parts within `bytes`. They join up to `text`, but none is only white space. */
+/** Cuts `text` into parts of up to `bytes`. A part that is only white space is left out. */
 async function split({ loop }: Run, text: string, bytes: number): Promise<string[]> {
 	const size = Buffer.byteLength(text);
 	if (size <= bytes) return [text];
@@ -72,7 +59,7 @@ async function split({ loop }: Run, text: string, bytes: number): Promise<string
 		if (!isBlank(part)) parts.push(part);
 		return (start += part.length) < text.length;
 	});
-	// Half a text must not be taken for the whole by a later try.
+	// The run was stopped half way. Without this error, a later try would take these parts for the whole text.
 	if (start < text.length) throw stoppedError();
 	return parts;
 }
@@ -105,7 +92,7 @@ function textOfField({ parameters, items }: Run, item: number, mayBeEmpty: boole
 }
 
 /** Beside a vector the text may be empty. A field that is not there at all is still a mistake. */
-function readText(run: Run, item: number, hasVector: boolean): unknown {
+export function readText(run: Run, item: number, hasVector = false): string {
 	const { parameters } = run;
 	const fromField = form.TEXT_SOURCE.read(parameters) === 'field';
 	let text: unknown;
@@ -121,18 +108,18 @@ function readText(run: Run, item: number, hasVector: boolean): unknown {
 		)
 			throw gaveNothing(label);
 	}
-	if (!isBlank(text)) return text;
-	if (hasVector) return undefined;
+	if (!isBlank(text)) return toText(text, form.TEXT.label);
+	if (hasVector) return '';
 	const { label } = fromField ? form.TEXT_FIELD : form.TEXT;
 	throw new Problem(
 		`${label} is empty`,
-		`Fill in ${label}${parameters.get('operation') === 'route' ? '' : ', or give a Vector in Options'}.`,
+		`Fill in ${label}${parameters.get('operation') === 'publish' ? ', or give a Vector in Options' : ''}.`,
 	);
 }
 
 function readPartBytes({ parameters }: Run, item: number): number | undefined {
 	const size = form.PART_SIZE.read(parameters, item);
-	// Whoever adds only a Part Size means the text to be split.
+	// Adding Part Size alone turns splitting on.
 	const splits = form.SPLIT.isSet(parameters)
 		? form.SPLIT.read(parameters, item)
 		: size !== undefined;
@@ -145,8 +132,8 @@ function addedMetadata(
 	parts: number,
 	time: string | false,
 	origin?: string,
-): Entry[] {
-	const added: Entry[] = [];
+): MetadataPair[] {
+	const added: MetadataPair[] = [];
 	if (parts > 1) added.push(['part', String(part)], ['parts', String(parts)]);
 	if (time) added.push(['published_at', time]);
 	if (origin) added.push([ORIGIN, origin]);
@@ -156,51 +143,28 @@ function addedMetadata(
 const keyOf = (key: string, part: number, parts: number): string =>
 	parts > 1 ? `${key}#${part}` : key;
 
-/** As Semantik stores it. In n8n, `new Float32Array(vector)` takes many times as long. */
-function asFloats(vector: number[]): Float32Array {
-	const floats = new Float32Array(vector.length);
-	for (let index = 0; index < vector.length; index++) floats[index] = vector[index];
-	return floats;
-}
-
-/** What is the same for all items of a run. */
-function aboutForm({ parameters, context }: Run): {
-	origin?: string;
-	changing: Record<'text' | 'metadata' | 'key', boolean>;
-} {
-	const changes = (...paths: string[]): boolean =>
-		paths.some(
-			(path) =>
-				parameters.isExpression(path) &&
-				CHANGES_BY_ITSELF.test(JSON.stringify(parameters.saved(path))),
-		);
-	return parameters.remember(aboutForm, () => ({
-		origin: originToWrite(context),
-		changing: {
-			text: changes(form.TEXT.path),
-			metadata: changes(...METADATA_PATHS),
-			key: changes(form.KEY.path),
-		},
-	}));
+function readKey({ parameters }: Run, item: number): string | false {
+	const given = form.KEY.read(parameters, item);
+	return given !== undefined && toTrimmed(given, form.KEY.label);
 }
 
 /** Reads and checks an item. Nothing is sent. `id` is its key unless the user gives one. */
 export async function readDraft(run: Run, id: string, item: number): Promise<Draft> {
 	const { parameters } = run;
-	const { origin, changing } = aboutForm(run);
+	const origin = parameters.remember(originToWrite, () => originToWrite(run.context));
 	const connection = run.connection(item);
 	const target = connection.target(item);
 	const addsTime = form.ADD_TIME.read(parameters, item);
 	const rawVector = form.VECTOR.read(parameters, item);
-	const rawText = readText(run, item, rawVector !== undefined);
-	const rawKey = form.KEY.read(parameters, item);
+	const text = readText(run, item, rawVector !== undefined);
+	const ownKey = readKey(run, item);
 	const vector =
 		rawVector === undefined ? undefined : toVector(rawVector, target.dimensions, form.VECTOR.label);
-	const text = rawText === undefined ? '' : toText(rawText, form.TEXT.label);
+
 	const partBytes = readPartBytes(run, item);
 	const texts =
 		partBytes && !vector ? await split(run, text, partBytes) : [checkText(run, text, !!vector)];
-	const key = rawKey === undefined ? id : toTrimmed(rawKey, form.KEY.label);
+	const key = ownKey || id;
 
 	// The last part has the longest key and the most metadata, so what fits it fits all.
 	const last = texts.length;
@@ -208,22 +172,21 @@ export async function readDraft(run: Run, id: string, item: number): Promise<Dra
 	const { entries, warnings, blank } = readMetadata(run, item);
 	const added = addedMetadata(last, last, addsTime && SOME_TIME, origin);
 	const { metadata, changes } = withinLimits(entries, added, form.FIT.read(parameters, item));
-	// What changes by itself would make every row of the next run look new.
-	const lasting = JSON.stringify([
-		changing.text ? run.items[item].json : texts,
-		!changing.metadata && metadata,
-		rawKey !== undefined && !changing.key && key,
-	]);
-	const vectorHash = vector ? hash('sha256', asFloats(vector)) : '';
-	const message = hash('sha256', lasting + vectorHash, 'base64url').slice(0, 22);
-	const place = parameters.remember(target, () => placeOf(connection.server, target));
+	const targetHash = parameters.remember(target, () => targetHashOf(connection.server, target));
+	const readAgain = (others: Run['parameters']): RowValues => {
+		const other = { ...run, parameters: others };
+		const fitted = withinLimits(readMetadata(other, item).entries, added, true);
+		return [[readText(other, item, !!vector)], fitted.metadata, readKey(other, item)];
+	};
+	const hashes = hashesOf(run, targetHash, [texts, metadata, ownKey], vector, readAgain);
 	return {
+		messageHash: hashes.messageHash,
+		targetHash,
+		rowHash: hashes.rowHash,
+		byHandHash: hashes.byHandHash,
+		changingNames: hashes.changingNames,
 		origin,
 		blank,
-		message,
-		place,
-		content: place + message,
-		changesByItself: changing.metadata,
 		target,
 		texts,
 		partBytes: partBytes ?? LIMITS.textBytes,
@@ -231,7 +194,7 @@ export async function readDraft(run: Run, id: string, item: number): Promise<Dra
 		metadata,
 		metadataChanges: changes,
 		key,
-		ownKey: rawKey !== undefined,
+		ownKey: !!ownKey,
 		ack: form.ACK.read(parameters, item),
 		addsTime,
 		waitMs: form.WAIT.read(parameters, item)

@@ -8,7 +8,7 @@ import { Problem } from '../../host/problem';
 import { checkWhole, isBlank, scalarText, shown, toTrimmed } from '../../host/values';
 import type { Run } from '../operation';
 import { toMetadataObject } from './metadataJson';
-import { hasControl, metadataLabel, type Entry } from './metadataLimits';
+import { hasControl, metadataLabel, type MetadataPair } from './metadataLimits';
 
 const SOURCE = choiceField({
 	displayName: 'Metadata Source',
@@ -73,9 +73,9 @@ export const METADATA_PATHS = [ROWS.path, JSON_FIELD.path];
 
 export const metadataFields: FormPart[] = [SOURCE, ROWS, JSON_FIELD, NAMES_FIELD];
 
-type RawEntry = [name: unknown, value: unknown];
+type RawPair = [name: unknown, value: unknown];
 
-/** A line break at the edge of a cell is not meant. Spaces alone are kept, as they may be. */
+/** Drops a line break at either end of a value, as a sheet's cell often has. Spaces alone are kept. */
 function withoutEdgeBreaks(text: string): string {
 	const trimmed = text.trim();
 	if (trimmed === text) return text;
@@ -85,8 +85,8 @@ function withoutEdgeBreaks(text: string): string {
 }
 
 /** Adds to `blank` each name whose value is empty or missing. A missing one is left out. */
-function cleanEntries(raw: RawEntry[], blank: string[]): Entry[] {
-	const entries: Entry[] = [];
+function cleanEntries(raw: RawPair[], blank: string[]): MetadataPair[] {
+	const entries: MetadataPair[] = [];
 	for (const [rawName, value] of raw) {
 		if (isBlank(rawName) && isBlank(value)) continue;
 		if (isBlank(rawName)) {
@@ -113,7 +113,7 @@ function cleanEntries(raw: RawEntry[], blank: string[]): Entry[] {
 	return entries;
 }
 
-function entriesOfRows({ parameters }: Run, item: number, warnings: string[]): RawEntry[] {
+function entriesOfRows({ parameters }: Run, item: number, warnings: string[]): RawPair[] {
 	return ROWS.read(parameters).map((row) => {
 		const [name, value] = [row(NAME).raw(parameters, item), row(VALUE).raw(parameters, item)];
 		const dragged = parameters.draggedField(row(NAME).path);
@@ -147,7 +147,7 @@ function pickAll(json: IDataObject, names: string[]): Array<[name: string, value
 	return picked;
 }
 
-const entriesOfFields = (json: IDataObject, names: string[]): RawEntry[] =>
+const entriesOfFields = (json: IDataObject, names: string[]): RawPair[] =>
 	pickAll(json, names).map(([name, value]) => [
 		Object.hasOwn(json, name) ? name : ownName(name),
 		value,
@@ -160,20 +160,20 @@ const readNames = ({ parameters }: Run, item: number): string[] =>
 	});
 
 /**
- * A value that no item of a list has is most likely a slip, which could never be mended once it is
- * stored. A single item may well lack one, and so may the rows of a later pass of a loop.
+ * Warns of metadata values that are empty. With `findsTypos`, a value that no item of a list has is refused:
+ * someone is trying the form out, and a mistyped name could never be mended once the rows are stored.
  */
 export function checkBlankMetadata(
 	{ items, warn }: Run,
 	drafts: Array<{ blank: string[] }>,
-	isFirstPass: boolean,
+	findsTypos: boolean,
 ): void {
 	const counts = new Map<string, number>();
 	for (const { blank } of drafts)
 		for (const name of blank) counts.set(name, (counts.get(name) ?? 0) + 1);
 	for (const [name, count] of counts) {
 		const label = metadataLabel(name);
-		if (count === drafts.length && count > 1 && isFirstPass) {
+		if (count === drafts.length && count > 1 && findsTypos) {
 			throw new Problem(
 				`${label} is empty or missing in all ${count} items`,
 				`Correct its spelling, or remove it. If it may be empty, use an expression such as {{ $json.field || 'none' }}. The first item has: ${fieldNames(items[0].json)}.`,
@@ -188,12 +188,12 @@ export function checkBlankMetadata(
 export function readMetadata(
 	run: Run,
 	item: number,
-): { entries: Entry[]; warnings: string[]; blank: string[] } {
+): { entries: MetadataPair[]; warnings: string[]; blank: string[] } {
 	const { parameters, items } = run;
 	const source = SOURCE.read(parameters);
 	const read = (): ReturnType<typeof readMetadata> => {
 		const warnings: string[] = [];
-		let raw: RawEntry[];
+		let raw: RawPair[];
 		if (source === 'fields') raw = entriesOfRows(run, item, warnings);
 		else if (source === 'inputFields')
 			raw = entriesOfFields(items[item].json, readNames(run, item));

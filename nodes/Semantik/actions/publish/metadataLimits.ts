@@ -5,9 +5,9 @@ import { ORIGIN } from '../../host/origin';
 import { Problem } from '../../host/problem';
 import { checkBytes } from '../../host/values';
 
-export type Entry = [name: string, value: string];
+export type MetadataPair = [name: string, value: string];
 
-type Checked = { metadata: Entry[]; changes: string[] };
+type Checked = { metadata: MetadataPair[]; changes: string[] };
 
 const { keys, keyBytes, valueBytes, totalBytes } = LIMITS.metadata;
 // eslint-disable-next-line no-control-regex -- these are the characters that the service refuses
@@ -17,10 +17,10 @@ const OR_FIT = 'Or turn on Fit Metadata to Limits in Options.';
 export const hasControl = (text: string): boolean => text.search(CONTROL) >= 0;
 export const metadataLabel = (name: string): string => `Metadata "${excerpt(name)}"`;
 
-const sizeOf = (entries: Entry[]): number =>
+const sizeOf = (entries: MetadataPair[]): number =>
 	entries.reduce((sum, [name, value]) => sum + Buffer.byteLength(name + value), 0);
 
-function checkMetadata(own: Entry[], added: Entry[]): void {
+function checkMetadata(own: MetadataPair[], added: MetadataPair[]): void {
 	const entries = [...own, ...added];
 	const mark = added.some(([name]) => name === ORIGIN)
 		? `That includes "${ORIGIN}", by which the Semantik Trigger knows its own workflow's messages. `
@@ -66,7 +66,7 @@ function checkMetadata(own: Entry[], added: Entry[]): void {
 }
 
 /** `name` within its limit, with a number after it if it is taken. */
-function freeName(name: string, taken: Entry[]): string {
+function freeName(name: string, taken: MetadataPair[]): string {
 	for (let number = 1; ; number++) {
 		const suffix = number > 1 ? `_${number}` : '';
 		const free = cutToBytes(name, keyBytes - suffix.length) + suffix;
@@ -75,8 +75,8 @@ function freeName(name: string, taken: Entry[]): string {
 }
 
 /** Fits `entries`, first ones first, into the room that `reserved` leaves, and lists each change. */
-function fitMetadata(entries: Entry[], reserved: Entry[]): Checked {
-	const fitted: Entry[] = [];
+function fitMetadata(entries: MetadataPair[], reserved: MetadataPair[]): Checked {
+	const fitted: MetadataPair[] = [];
 	const changes: string[] = [];
 	let room = totalBytes - sizeOf(reserved);
 	for (const [name, value] of entries) {
@@ -101,10 +101,10 @@ function fitMetadata(entries: Entry[], reserved: Entry[]): Checked {
 }
 
 /** Metadata that is the same for all items is one list, and is checked once. */
-const lastChecked = new WeakMap<Entry[], { beside: string; result: Checked }>();
+const lastChecked = new WeakMap<MetadataPair[], { beside: string; result: Checked }>();
 
 /** Refuses `own` if it passes a limit, or with `fit` changes it. `added` is what the node writes itself. */
-export function withinLimits(own: Entry[], added: Entry[], fit: boolean): Checked {
+export function withinLimits(own: MetadataPair[], added: MetadataPair[], fit: boolean): Checked {
 	const beside = `${fit} ${added}`;
 	const last = lastChecked.get(own);
 	if (last?.beside === beside) return last.result;

@@ -7,9 +7,10 @@ import { Problem } from '../../host/problem';
 import { counted } from '../../host/words';
 import type { ItemRunner, Run } from '../operation';
 import { numberList } from '../output';
-import { inDoubt, isStored, Ledger, storedParts, type LedgerEntry } from './ledger';
+import { Ledger } from './ledger';
 import { requestOf } from './message';
 import { checkBlankMetadata } from './metadata';
+import { inDoubt, isStored, storedParts, type ListRow } from './progress';
 import type { Published } from './searchable';
 import { KEY_TRUSTED_MS, StoredCopies } from './storedCopies';
 import { summaryOf } from './summary';
@@ -20,11 +21,11 @@ const TIME_AND_KEY =
 const isConflict = (error: unknown): boolean => factsOf(error).code === 'idempotency_key_conflict';
 
 /** What Searchable needs to know of a part that is stored. */
-export const publishedOf = (entry: LedgerEntry, part: number, waitMs: number): Published => ({
-	request: requestOf(entry, part),
-	messageId: entry.receipts[part].message_id,
+export const publishedOf = (row: ListRow, part: number, waitMs: number): Published => ({
+	request: requestOf(row, part),
+	messageId: row.receipts[part].message_id,
 	// Under a key of the user's own, the message may be as old as the service's window.
-	from: entry.firstSentAt! - (entry.ownKey ? LIMITS.idempotencyWindowMs : 0),
+	from: row.firstSentAt! - (row.ownKey ? LIMITS.idempotencyWindowMs : 0),
 	waitMs,
 });
 
@@ -37,13 +38,13 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 	const keys = new Map<string, number>();
 
 	async function check(item: number): Promise<void> {
-		const { ownKey, key, target } = await ledger.entryOf(run, item);
+		const { ownKey, key, target } = await ledger.rowOf(run, item);
 		if (!ownKey) return;
 		const scoped = `${run.connection(item).accountId} ${target.namespace.toLowerCase()} ${key}`;
 		const first = keys.get(scoped) ?? item;
 		keys.set(scoped, first);
 		const messageOf = (of: number): string => {
-			const { texts, vector, metadata } = ledger.entries.get(of)!;
+			const { texts, vector, metadata } = ledger.rows.get(of)!;
 			return JSON.stringify([texts, vector, metadata.toSorted()]);
 		};
 		if (first === item || messageOf(first) === messageOf(item)) return;
@@ -57,30 +58,31 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 		// Under Continue On Fail, an item that cannot be read fails when its turn comes.
 		await loop.each(
 			items.length,
-			(item) => ledger.entries.has(item) || ledger.entryOf(run, item).catch(() => {}),
+			(item) => ledger.rows.has(item) || ledger.rowOf(run, item).catch(() => {}),
 		);
 		await ledger.begin(run);
-		const entries = [...ledger.entries.values()];
-		checkBlankMetadata(run, entries, ledger.before.rows === 0 && !entries.some(isStored));
+		const rows = [...ledger.rows.values()];
+		const isFirstTry = ledger.before.rows === 0 && !rows.some(isStored);
+		checkBlankMetadata(run, rows, isFirstTry && !!ledger.record?.root.byHand);
 	}
 
-	async function send(client: Client, entry: LedgerEntry, part: number): Promise<Receipt> {
-		const sentAt = entry.doubts[part] ?? Math.floor(clock.now());
-		entry.firstSentAt ??= sentAt;
-		if (entry.addsTime) entry.publishedAt ??= new Date().toISOString();
-		await ledger.sending(entry, part, sentAt);
+	async function send(client: Client, row: ListRow, part: number): Promise<Receipt> {
+		const sentAt = row.doubts[part] ?? Math.floor(clock.now());
+		row.firstSentAt ??= sentAt;
+		if (row.addsTime) row.publishedAt ??= new Date().toISOString();
+		await ledger.sending(row, part, sentAt);
 		const ifKeyIsForgotten = (uncertain: boolean): Promise<Receipt | undefined> | undefined =>
-			(uncertain || part in entry.doubts) && clock.now() - sentAt >= KEY_TRUSTED_MS
-				? copies.find(client, entry, part, sentAt, !!entry.changesByItself)
+			(uncertain || part in row.doubts) && clock.now() - sentAt >= KEY_TRUSTED_MS
+				? copies.find(client, row, part, sentAt)
 				: undefined;
 		return await client
-			.publish(requestOf(entry, part), ifKeyIsForgotten)
+			.publish(requestOf(row, part), ifKeyIsForgotten)
 			.catch(async (error: unknown) => {
-				if (factsOf(error).uncertain) entry.doubts[part] = sentAt;
-				if (!(part in entry.doubts)) ledger.refused(entry, part);
-				if (!isConflict(error) || entry.ownKey || !(part in entry.doubts)) throw error;
-				// Only this row has this key, so an earlier run has stored it, with a value such as $now.
-				const receipt = await copies.find(client, entry, part, sentAt, true);
+				if (factsOf(error).uncertain) row.doubts[part] = sentAt;
+				if (!(part in row.doubts)) ledger.refused(row, part);
+				if (!isConflict(error) || row.ownKey || !(part in row.doubts)) throw error;
+				// No other row has this key. So an earlier run stored this row, with another value for `$now` or the like.
+				const receipt = await copies.find(client, row, part, sentAt);
 				if (receipt) return receipt;
 				throw new Problem(
 					'An earlier run has stored this item, and a search cannot find its ID yet',
@@ -90,22 +92,22 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 	}
 
 	async function publishPart(item: number, part: number): Promise<IDataObject[]> {
-		const entry = ledger.entries.get(item)!;
-		const { receipts, texts, metadataChanges } = entry;
+		const row = ledger.rows.get(item)!;
+		const { receipts, texts, metadataChanges } = row;
 		if (!receipts[part]) {
 			const receipt = await run.send(
 				item,
-				entry.target,
-				async (client) => await send(client, entry, part),
+				row.target,
+				async (client) => await send(client, row, part),
 			);
-			ledger.stored(entry, part, receipt);
+			ledger.stored(row, part, receipt);
 			copies.note(receipt.message_id);
 		}
-		for (const warning of entry.warnings) run.warn(warning);
+		for (const warning of row.warnings) run.warn(warning);
 		return [
 			{
 				...receipts[part],
-				...(entry.addsTime && { published_at: entry.publishedAt }),
+				...(row.addsTime && { published_at: row.publishedAt }),
 				...(texts.length > 1 && { part: part + 1, parts: texts.length }),
 				...(metadataChanges.length > 0 && { metadata_changes: metadataChanges }),
 			},
@@ -113,14 +115,14 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 	}
 
 	function notes(item: number, error: unknown): string[] {
-		const entry = ledger.entries.get(item);
-		if (!entry) return [];
-		const parts = storedParts(entry).map((part) => part + 1);
+		const row = ledger.rows.get(item);
+		if (!row) return [];
+		const parts = storedParts(row).map((part) => part + 1);
 		const again = run.asTool ? ' Do not publish it again.' : '';
 		return [
-			entry.addsTime && isConflict(error) ? TIME_AND_KEY : '',
-			inDoubt(entry) ? `This message may have been stored.${again}` : '',
-			parts.length > 0 && entry.texts.length > 1
+			row.addsTime && isConflict(error) ? TIME_AND_KEY : '',
+			inDoubt(row) ? `This message may have been stored.${again}` : '',
+			parts.length > 0 && row.texts.length > 1
 				? `Stored of this text: ${numberList('part', parts)}.`
 				: '',
 		];
@@ -130,23 +132,28 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 		ledger,
 		check,
 		prepare,
-		parts: async (item) => (await ledger.entryOf(run, item)).texts.length,
+		parts: async (item) => (await ledger.rowOf(run, item)).texts.length,
 		run: publishPart,
 		notes,
 		async ended(complete) {
-			await ledger.end(run, complete, true);
-			const { notSentAgain } = ledger;
-			if (notSentAgain > 0)
+			ledger.ended(run, complete);
+			if (ledger.skipped > 0) {
+				const earlier = ledger.record?.root.isRetry
+					? 'An earlier attempt'
+					: 'A run that failed or was stopped';
 				run.warn(
-					`An earlier run had stored ${counted(notSentAgain, 'row')} of this list, which this one did not send again.`,
+					`Skipped ${counted(ledger.skipped, 'row')}. ${earlier} had stored them, and their IDs are in the output.`,
 					'info',
 				);
+			}
 			// An agent may call its tool with the same input again.
 			if (complete && run.asTool) discard();
 		},
-		async failed() {
-			await ledger.end(run, false, false);
-			return summaryOf(run, ledger);
+		async failed(isBadRow) {
+			// The advice depends on how the execution was started, which the record knows.
+			await ledger.openRecord(run).catch(() => {});
+			ledger.failed();
+			return summaryOf(run, ledger, isBadRow);
 		},
 	};
 }

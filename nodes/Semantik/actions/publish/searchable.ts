@@ -1,18 +1,17 @@
 import type { IDataObject } from 'n8n-workflow';
 import type { PublishRequest, SearchRequest } from '../../api/client';
 import { sleep } from '../../api/clock';
-import { secondsOf } from '../../api/fullSearch';
+
 import { LIMITS } from '../../api/limits';
 import { backoffMs, REQUEST_RETRY } from '../../api/retry';
-import { overLast, writeQuery } from '../../api/semql';
+import { writeQuery } from '../../api/semql';
+import { surelyCovering } from '../../api/window';
 import { cutAtBreak } from '../../host/cutText';
 import { errorText } from '../../host/problem';
 import type { Run } from '../operation';
 
 /** A message is its own best match, so a short page finds it unless it has many copies. */
 export const SHORT_PAGE = 20;
-/** The window is counted from when a search arrives. */
-export const WINDOW_MARGIN_MS = 2000;
 
 export interface Published {
 	request: PublishRequest;
@@ -118,10 +117,11 @@ export class Searchable {
 		const { clock, send } = this.run;
 		const { item, request, limit } = copies;
 		copies.searches++;
-		const current = (): SearchRequest => {
-			const seconds = secondsOf(clock.now() - copies.from + WINDOW_MARGIN_MS);
-			return { ...request, query: overLast(request.query, seconds), limit };
-		};
+		const current = (): SearchRequest => ({
+			...request,
+			query: surelyCovering(request.query, clock.now() - copies.from),
+			limit,
+		});
 		const { results, truncated } = await send(item, request, (client) => client.search(current));
 		for (const { message_id } of results) this.found.add(message_id);
 		return truncated || results.length >= limit;

@@ -1,18 +1,20 @@
 import type { Client, PublishRequest, Receipt, SearchResult } from '../../api/client';
 import { factsOf } from '../../api/errors';
-import { secondsOf } from '../../api/fullSearch';
-import { DEADLINES, LIMITS } from '../../api/limits';
-import { NO_RETRY } from '../../api/retry';
-import { overLast } from '../../api/semql';
-import type { Run } from '../operation';
-import type { Ledger, LedgerEntry } from './ledger';
-import { requestOf } from './message';
-import { queryFor, SHORT_PAGE, WINDOW_MARGIN_MS } from './searchable';
 
-/** A request that leaves later than this after the first may arrive when its key is forgotten. */
+import { DEADLINES, LIMITS } from '../../api/limits';
+import { SCORES_DIFFER } from '../../api/margins';
+import { NO_RETRY } from '../../api/retry';
+import { surelyCovering } from '../../api/window';
+import type { Run } from '../operation';
+import type { Ledger } from './ledger';
+import { requestOf } from './message';
+import type { ListRow } from './progress';
+import { queryFor, SHORT_PAGE } from './searchable';
+
+/** A repeat that leaves this long after the first request may arrive when Semantik has forgotten the key. */
 export const KEY_TRUSTED_MS = LIMITS.idempotencyWindowMs - DEADLINES.connectMs - DEADLINES.replyMs;
-/** The same vector scores about 1 against itself, and two searches differ a little. */
-const SAME_VECTOR_SCORE = 0.98;
+/** A vector scores about 1 against itself. */
+const SAME_VECTOR_SCORE = 1 - 2 * SCORES_DIFFER;
 
 const FOUND =
 	'Some messages were found to be stored already, and were not sent again. They have no "epoch" or "seq".';
@@ -21,20 +23,28 @@ const SENT_AGAIN =
 const CANNOT_SEARCH =
 	'Semantik refused to search for some messages, so they were sent without a check for an earlier copy. They may be stored twice.';
 
-function isCopy(result: SearchResult, request: PublishRequest, anyMetadata: boolean): boolean {
+function isCopy(
+	result: SearchResult,
+	request: PublishRequest,
+	ignoredNames: string[] = [],
+): boolean {
 	const [{ text = '', vector }] = request.items;
 	const compared = (metadata: object = {}): string =>
-		JSON.stringify(Object.entries(metadata).sort());
+		JSON.stringify(
+			Object.entries(metadata)
+				.filter(([name]) => !ignoredNames.includes(name))
+				.sort(),
+		);
 	return (
 		(result.content ?? '').trim() === text.trim() &&
-		(anyMetadata || compared(result.metadata) === compared(request.metadata)) &&
+		compared(result.metadata) === compared(request.metadata) &&
 		(!vector || (result.score ?? 1) >= SAME_VECTOR_SCORE)
 	);
 }
 
 /** Finds, by its content, a message whose request got no reply and whose key Semantik no longer knows. */
 export class StoredCopies {
-	/** Each belongs to one part, so that equal rows do not take each other's. */
+	/** The IDs of the messages that belong to a part already. Two equal rows must not share one message. */
 	private taken?: Set<string>;
 
 	constructor(
@@ -42,27 +52,25 @@ export class StoredCopies {
 		private readonly ledger: Ledger,
 	) {}
 
-	/** `messageId` is some part's from now on. */
+	/** Call for each receipt, so that no other part takes its message for a copy. */
 	note(messageId: string): void {
 		this.taken?.add(messageId);
 	}
 
-	/** The receipt of a part that was first sent at `sentAt`. `anyMetadata`: that may have been different. */
+	/** The receipt of a part that was first sent at `sentAt`. Nothing if no search finds it. */
 	async find(
 		client: Client,
-		entry: LedgerEntry,
+		row: ListRow,
 		part: number,
 		sentAt: number,
-		anyMetadata: boolean,
 	): Promise<Receipt | undefined> {
 		const { clock, warn } = this.run;
 		const taken = (this.taken ??= this.knownIds());
-		const request = requestOf(entry, part);
-		const query = (): string =>
-			overLast(queryFor(request), secondsOf(clock.now() - sentAt + WINDOW_MARGIN_MS));
+		const request = requestOf(row, part);
+		const query = (): string => surelyCovering(queryFor(request), clock.now() - sentAt);
 		for (const limit of [SHORT_PAGE, LIMITS.results]) {
 			const page = await client
-				.search(() => ({ ...entry.target, query: query(), limit }), NO_RETRY)
+				.search(() => ({ ...row.target, query: query(), limit }), NO_RETRY)
 				.catch((error: unknown) => {
 					// The key may not search, or the text may not be an anchor.
 					if (!['insufficient_scope', 'invalid_request'].includes(factsOf(error).code!))
@@ -70,7 +78,7 @@ export class StoredCopies {
 				});
 			if (!page) return void warn(CANNOT_SEARCH);
 			const copy = page.results.find(
-				(each) => !taken.has(each.message_id!) && isCopy(each, request, anyMetadata),
+				(each) => !taken.has(each.message_id!) && isCopy(each, request, row.changingNames),
 			);
 			if (copy?.message_id) {
 				taken.add(copy.message_id);
@@ -83,8 +91,8 @@ export class StoredCopies {
 	}
 
 	private knownIds(): Set<string> {
-		const { entries, record } = this.ledger;
-		const receipts = [...entries.values()].flatMap((entry) => Object.values(entry.receipts));
+		const { rows, record } = this.ledger;
+		const receipts = [...rows.values()].flatMap((row) => Object.values(row.receipts));
 		return new Set([
 			...receipts.map(({ message_id }) => message_id),
 			...(record?.messageIds ?? []),

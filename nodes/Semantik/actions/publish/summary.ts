@@ -1,20 +1,67 @@
 import { inQueueMode } from '../../host/n8nProcess';
 import { counted, sentences } from '../../host/words';
-import type { Failed, Run } from '../operation';
+import type { FailureSummary, Run } from '../operation';
 import { numberList } from '../output';
-import { inDoubt, isStored, storedParts, type Ledger } from './ledger';
+import type { Ledger } from './ledger';
+import { inDoubt, isStored, storedParts } from './progress';
+import type { ListRecord } from './record/record';
+
+const WHERE_RETRY_IS =
+	"Retry is in the workflow's Executions tab, at the top right of the execution.";
+const OLD_ROW =
+	'If the row must be mended in its source, Retry does not help: it would bring the old row again.';
+
+/** What to do about a list that is stored in part: a line for the error's headline, and the details. */
+function adviceFor(record: ListRecord | undefined, isBadRow: boolean): [string, string] {
+	const { byHand, inSubWorkflow } = record?.root ?? {};
+	const fault = record?.file.fault;
+	const leaveOut =
+		'run the workflow without the stored rows, since a new execution stores every row that it gets';
+	const mendRow = isBadRow && `${OLD_ROW} Then ${leaveOut}.`;
+	if (fault) {
+		// Without the record, only the context of this very execution knows what is stored.
+		const fix = inSubWorkflow
+			? `Do not press Retry on the calling execution. Mend the cause, and ${leaveOut}`
+			: 'Mend the cause and press Retry on this execution, once: any other way stores rows twice';
+		return [
+			`The record of them could not be written (${fault}). ${fix}`,
+			sentences(
+				'Give the folder .n8n free space that can be written.',
+				!inSubWorkflow && sentences(WHERE_RETRY_IS, mendRow),
+			),
+		];
+	}
+	if (byHand) {
+		return [
+			'Mend the cause and run the workflow by hand again: that skips the stored rows',
+			isBadRow ? OLD_ROW : `Retry does the same. ${WHERE_RETRY_IS}`,
+		];
+	}
+	// In queue mode only the sub-workflow's own execution is sure to carry its progress to another worker.
+	const execution = inSubWorkflow && !inQueueMode() ? 'the calling' : 'this';
+	return [
+		isBadRow
+			? `If the fault is in the form, mend it and press Retry on ${execution} execution: that sends only the rest`
+			: `Mend the cause and press Retry on ${execution} execution: that sends only the rest`,
+		sentences(WHERE_RETRY_IS, mendRow || 'A new execution would store every row again.'),
+	];
+}
 
 /** What a run that fails has stored, and what to do about the rest. */
-export function summaryOf({ items, asTool }: Run, { entries, before, record }: Ledger): Failed {
+export function summaryOf(
+	{ items, asTool }: Run,
+	{ rows, before, record }: Ledger,
+	isBadRow: boolean,
+): FailureSummary {
 	const groups = {
 		Stored: [] as number[],
 		'Stored in part': [] as number[],
 		'May have been stored': [] as number[],
 	};
-	for (const [item, entry] of [...entries].sort(([a], [b]) => a - b)) {
-		if (isStored(entry)) groups.Stored.push(item);
-		else if (storedParts(entry).length > 0) groups['Stored in part'].push(item);
-		else if (inDoubt(entry)) groups['May have been stored'].push(item);
+	for (const [item, row] of [...rows].sort(([a], [b]) => a - b)) {
+		if (isStored(row)) groups.Stored.push(item);
+		else if (storedParts(row).length > 0) groups['Stored in part'].push(item);
+		else if (inDoubt(row)) groups['May have been stored'].push(item);
 	}
 	const lists = Object.entries(groups)
 		.filter(([, numbers]) => numbers.length > 0)
@@ -25,7 +72,7 @@ export function summaryOf({ items, asTool }: Run, { entries, before, record }: L
 		return {
 			rowsBefore,
 			headline: items.length > 1 ? 'Nothing was stored' : undefined,
-			details: 'No item was stored.',
+			details: sentences('No item was stored.', isBadRow && !asTool && OLD_ROW),
 		};
 
 	const details = sentences(
@@ -34,16 +81,10 @@ export function summaryOf({ items, asTool }: Run, { entries, before, record }: L
 		`No others ${before.stored > 0 ? 'of this pass ' : ''}were stored.`,
 	);
 	if (asTool) return { rowsBefore, details };
-	// Only the failed execution itself carries what it stored to another worker.
-	const caller = record?.root.isCaller && !inQueueMode();
-	const retry = `press Retry on ${caller ? 'the calling' : 'this'} execution`;
 	const what =
 		stored > 0
 			? `${counted(stored, 'row')} of this execution ${stored === 1 ? 'is' : 'are'} stored`
 			: 'Part of this may be stored';
-	return {
-		rowsBefore,
-		headline: `${what}. Mend the cause and ${retry}: that sends only the rest`,
-		details,
-	};
+	const [fix, more] = adviceFor(record, isBadRow);
+	return { rowsBefore, headline: `${what}. ${fix}`, details: sentences(details, more) };
 }

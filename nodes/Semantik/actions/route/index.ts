@@ -11,7 +11,7 @@ import { isCloseCall, OTHER_OUTPUT, roleOutputs } from '../../roles/outputs';
 import { checkWires } from '../../roles/wires';
 import { CONCURRENCY, type ItemRunner, type Operation, type Run } from '../operation';
 import { ADD_TIME, FIT, KEY, textFields } from '../publish/form';
-import { isStored } from '../publish/ledger';
+import { isStored } from '../publish/progress';
 import { metadataFields } from '../publish/metadata';
 import { publishedOf, publisher } from '../publish/publisher';
 import { judge, type Stored } from './judge';
@@ -65,9 +65,9 @@ function start(run: Run): ItemRunner {
 		async run(item) {
 			const [roles, waitMs] = [rolesOf(item), WAIT_LIMIT.read(parameters, item) * 1000];
 			const [{ message_id, published_at, metadata_changes }] = await storing.run(item, 0);
-			const entry = ledger.entries.get(item)!;
-			const key = `${run.connection(item).accountId} ${entry.place} ${roles.id}`;
-			stored.set(item, { ...publishedOf(entry, 0, waitMs), item, roles, scores: new Map() });
+			const row = ledger.rows.get(item)!;
+			const key = `${run.connection(item).accountId} ${row.targetHash} ${roles.id}`;
+			stored.set(item, { ...publishedOf(row, 0, waitMs), item, roles, scores: new Map() });
 			if (!groups.has(key)) groups.set(key, { roles, all: [] });
 			groups.get(key)!.all.push(stored.get(item)!);
 			return [
@@ -82,7 +82,7 @@ function start(run: Run): ItemRunner {
 			const all = [...groups.values()];
 			await loop.each(all.length, async (index) => {
 				const { roles, all: some } = all[index];
-				await judge(run, roles, ledger.entries.get(some[0].item)!.target, some).catch(
+				await judge(run, roles, ledger.rows.get(some[0].item)!.target, some).catch(
 					(error: unknown) => {
 						for (const each of some) if (!each.isJudged) each.error ??= error;
 					},
@@ -108,11 +108,15 @@ function start(run: Run): ItemRunner {
 			counts[outputOf(output)]++;
 		},
 		notes(item, error) {
-			const entry = ledger.entries.get(item);
-			const again = asTool ? 'Do not send it again.' : 'Retry routes it without storing it again.';
+			const row = ledger.rows.get(item);
+			let again = 'Retry routes it without storing it again.';
+			// An execution that goes on after a failed item ends green, and has no Retry.
+			if (context.continueOnFail())
+				again = 'Give it to a person, since Route would store it again.';
+			if (asTool) again = 'Do not send it again.';
 			return [
 				...storing.notes!(item, error),
-				entry && isStored(entry) ? `This item is stored. ${again}` : '',
+				row && isStored(row) ? `This item is stored. ${again}` : '',
 			];
 		},
 		async ended(complete) {

@@ -71,7 +71,7 @@ export async function judge(run: Run, roles: Roles, target: Target, all: Stored[
 						await send(all[0].item, target, async (client) => await client.search(request)),
 					target,
 					query,
-					ageMs: () => clock.now() - from,
+					since: { ageMs: () => clock.now() - from, margin: 'longest' },
 					onPage,
 				}),
 		);

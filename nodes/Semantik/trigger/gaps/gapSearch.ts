@@ -2,6 +2,8 @@ import { childController } from '../../api/abort';
 import { sleep } from '../../api/clock';
 import { factsOf } from '../../api/errors';
 import type { Match } from '../../api/frames';
+import { groupBy } from '../../api/groupBy';
+import { INDEX_WAIT_MS } from '../../api/margins';
 import { scoresEnough } from '../../fields/query';
 import type { Reporter } from '../reports/reporter';
 import * as words from '../reports/words';
@@ -9,10 +11,9 @@ import type { Gap } from '../store/entries';
 import { Pass, type Found, type PassParts } from './pass';
 import { Witnesses } from './witnesses';
 
-/** A gap is searched when it has ended, and then at these ages. A last time when the index has had its time. */
-const SEARCH_AT_MS = [10_000, 60_000, 180_000, 420_000];
-/** However well the index is seen to keep up, a gap stays open for this long: it need not be in order. */
-const SHORTEST_OPEN_MS = 60_000;
+/** A gap is searched when it has ended, and then at these ages. */
+const SEARCH_AT_MS = [10_000, 60_000, 180_000, 420_000, INDEX_WAIT_MS];
+
 /** Gaps that come faster than this share a search. */
 const SPACING_MS = 2000;
 /** A search that failed for a passing cause is made again after this long. */
@@ -28,12 +29,11 @@ export type FirstSearch = { found: Found } | { error: unknown };
 
 /** How the searches of one gap stand. */
 interface Progress {
-	/** When the last one began. */
+	/** When the last complete search began. */
 	searchedAt?: number;
 	notBefore?: number;
 	found: number;
-	/** The last one was complete, and showed that the index had passed the gap. */
-	indexWasPast?: boolean;
+
 	isReported?: boolean;
 	/** A Retry is waiting, and will tell the user. */
 	tell?(first: FirstSearch): void;
@@ -41,8 +41,7 @@ interface Progress {
 
 /**
  * Decides when each gap is searched, and when it is done with. A message may become searchable minutes
- * after it was published. So a gap stays open until live matches show that the index is past it, or,
- * where there are none, for as long as the index may take.
+ * after it was published. The index keeps no order, so every gap stays open for as long as the index may take.
  */
 export class GapSearch {
 	private readonly progress = new WeakMap<Gap, Progress>();
@@ -98,21 +97,19 @@ export class GapSearch {
 	/** The gaps that one search serves, and when that is due. */
 	private groups(): Array<{ gaps: Gap[]; dueAt: number }> {
 		const { gaps } = this.parts.state;
-		const groups = new Map<unknown, Gap[]>();
 		// Look Back goes first, or it would find that Catch Up has left it nothing, and report that.
 		const isLookBack = ({ cause }: Gap): number => Number(cause === 'lookBack');
-		for (const gap of gaps.all.toSorted((a, b) => isLookBack(b) - isLookBack(a))) {
-			// Without a stream, Semantik is likely to be down, or the user wants nothing to run.
-			if (
-				gap.to === undefined ||
-				gap.action === 'report' ||
-				this.progressOf(gap).isReported ||
-				!(gaps.hasStream || gap.asked)
+		const searchable = gaps.all
+			.filter(
+				(gap) =>
+					gap.to !== undefined && gap.action !== 'report' && !this.progressOf(gap).isReported,
 			)
-				continue;
-			const key = gap.cause === 'lookBack' ? gap : `${gap.source} ${gap.action}`;
-			groups.set(key, [...(groups.get(key) ?? []), gap]);
-		}
+			// Without a stream, Semantik is likely to be down, or the user wants nothing to run.
+			.filter((gap) => gaps.hasStream || gap.asked)
+			.sort((a, b) => isLookBack(b) - isLookBack(a));
+		const groups = groupBy(searchable, (gap) =>
+			isLookBack(gap) ? gap : `${gap.source} ${gap.action}`,
+		);
 		return [...groups.values()].map((all) => ({ gaps: all, dueAt: this.dueAt(all) }));
 	}
 
@@ -122,7 +119,7 @@ export class GapSearch {
 		const notBefore = Math.max(...all.map((each) => each.notBefore ?? 0));
 		const searchedAt = Math.min(...all.map((each) => each.searchedAt ?? 0));
 		const end = Math.max(...gaps.map(({ to }) => to!));
-		const times = [...SEARCH_AT_MS, this.parts.settings.indexWaitMs].map((ms) => end + ms);
+		const times = SEARCH_AT_MS.map((ms) => end + ms);
 		return Math.max(notBefore, searchedAt && (times.find((at) => at > searchedAt) ?? 0));
 	}
 
@@ -132,7 +129,7 @@ export class GapSearch {
 	}
 
 	private async search(gaps: Gap[]): Promise<void> {
-		const { state, settings, signal } = this.parts;
+		const { state, signal } = this.parts;
 		const startedAt = state.time.now();
 		const result: FirstSearch = await new Pass(this.parts, gaps, this.witnesses).run().then(
 			(found) => ({ found }),
@@ -153,8 +150,7 @@ export class GapSearch {
 
 		const { error } = result;
 		const mayPass =
-			factsOf(error).retry === 'yes' &&
-			open.some(({ to }) => startedAt - to! < settings.indexWaitMs);
+			factsOf(error).retry === 'yes' && open.some(({ to }) => startedAt - to! < INDEX_WAIT_MS);
 		if (mayPass)
 			for (const gap of open) this.progressOf(gap).notBefore = state.time.now() + AGAIN_MS;
 		else this.report('searchFailed', open, (all) => words.searchFailed(all, error));
@@ -162,43 +158,31 @@ export class GapSearch {
 
 	/** After a search that began at `searchedAt`: which of `gaps` are done with, and which must be reported. */
 	private judge(gaps: Gap[], found: Found, searchedAt: number): void {
-		const { state, settings, reporter, log } = this.parts;
+		const { state, reporter, log } = this.parts;
 		const { witnesses } = this;
 		const { missed, incomplete } = found;
 		if (gaps[0].action === 'check' && (missed > 0 || incomplete))
 			return reporter.send(words.matchedMeanwhile(gaps, state.lastId), gaps);
-		if (
-			gaps[0].asked?.justSet &&
-			!this.progressOf(gaps[0]).searchedAt &&
-			missed === 0 &&
-			!incomplete
-		) {
-			const report = words.nothingToLookBack(found.passedOver);
+		if (gaps[0].asked?.justSet && !incomplete) {
+			const report = words.nothingToLookBack(found.passedOver, gaps[0].asked.runs);
 			if (report) reporter.send(report);
 		}
+		state.gaps.lookedBack(gaps[0]);
 		for (const gap of gaps) {
 			const progress = this.progressOf(gap);
-			const ageMs = searchedAt - gap.to!;
-			const missing = witnesses.missing(gap, searchedAt);
-			const isPast = progress.indexWasPast && missing === 0;
-			// The live matches since have made the search too large, but the one before had the whole gap.
-			if (incomplete && !isPast) {
+			if (incomplete) {
+				const wholeForMs = progress.searchedAt && progress.searchedAt - gap.to!;
 				this.report(`search ${incomplete}`, [gap], (all) =>
-					words.searchIncomplete(all, incomplete, missed),
+					words.searchIncomplete(all, incomplete, missed, wholeForMs),
 				);
 				continue;
 			}
-			const isOver = ageMs >= settings.indexWaitMs;
-			const isDone =
-				isOver || !!incomplete || (isPast && ageMs >= SHORTEST_OPEN_MS && missed === 0);
-			Object.assign(progress, {
-				searchedAt,
-				found: progress.found + missed,
-				indexWasPast: witnesses.indexIsPast(gap),
-			});
-			if (isOver && missing > 0) state.update({ searchMissedAt: state.time.now() });
-			if (!isDone) {
-				state.gaps.searched(gap, searchedAt - settings.indexWaitMs);
+			const isOver = searchedAt - gap.to! >= INDEX_WAIT_MS;
+			Object.assign(progress, { searchedAt, found: progress.found + missed });
+			if (isOver && witnesses.missing(gap, searchedAt) > 0)
+				state.update({ searchMissedAt: state.time.now() });
+			if (!isOver) {
+				state.gaps.searched(gap, searchedAt - INDEX_WAIT_MS);
 			} else if (state.searchMisses && gap.action === 'run' && gap.cause !== 'retry') {
 				this.report('searchMisses', [gap], words.searchMisses);
 			} else {

@@ -1,7 +1,8 @@
+import { MATCH_DELAY_MS } from '../../api/margins';
 import type { Gap, GapsEntry, Span } from '../store/entries';
 
 /** A message may have been on its way for a while when its stream ended, so a gap begins this much earlier. */
-const IN_FLIGHT_MS = { least: 2000, most: 30_000 };
+const IN_FLIGHT_MS = { least: MATCH_DELAY_MS, most: 30_000 };
 /** In a busy stream that time holds only this many matches, which a search would have to list again. */
 const IN_FLIGHT_MATCHES = 20;
 /** After a pause in reading, what is read may be as old as the pause, until this long has passed without one. */
@@ -139,6 +140,11 @@ export class Gaps {
 
 	ask(span: Span, cause: 'lookBack' | 'retry', asked: Gap['asked']): Gap {
 		return this.add({ ...spanOf(span), cause, action: 'run', asked });
+	}
+
+	/** The first search of a Look Back has begun to run messages, or has ended. */
+	lookedBack(gap: Gap): void {
+		if (gap.asked?.justSet) this.change(gap, { asked: { ...gap.asked, justSet: false } });
 	}
 
 	searched(gap: Gap, searchedTo: number): void {

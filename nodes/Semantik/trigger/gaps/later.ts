@@ -1,13 +1,10 @@
 import { sleep, type Clock } from '../../api/clock';
 import type { Shortfall } from '../../api/fullSearch';
+import { WINDOW_OVERSHOOT_MS, WINDOW_STEP_MS } from '../../api/margins';
 import { REQUEST_RETRY } from '../../api/retry';
 import type { Service } from '../service';
 import type { Source } from '../store/entries';
 import type { ServiceTime } from '../store/serviceTime';
-
-/** Every search begins this much earlier than it is asked to, at most, if Semantik does not round its window. */
-const MARGIN_MS = 2000;
-const WINDOW_STEP_MS = 1000;
 
 export interface LaterParts {
 	service: Service;
@@ -33,10 +30,16 @@ async function roundsWindows(
 		if (await isWithin(middleMs)) enoughMs = middleMs;
 		else tooShortMs = middleMs;
 	}
-	await sleep(clock, 2 * MARGIN_MS, signal);
-	return (
-		(await isWithin(enoughMs)) || !(await isWithin(enoughMs + clock.now() - startedAt + MARGIN_MS))
-	);
+	await sleep(clock, 2 * WINDOW_OVERSHOOT_MS, signal);
+	if (await isWithin(enoughMs)) return true;
+	// A slow search would miss the message too, so only one that took no longer than was allowed for counts.
+	for (let allowedMs = WINDOW_OVERSHOOT_MS; ;) {
+		const askedAt = clock.now();
+		if (await isWithin(enoughMs + askedAt - startedAt + allowedMs)) return false;
+		const tookMs = clock.now() - askedAt;
+		if (tookMs + WINDOW_STEP_MS <= allowedMs) return true;
+		allowedMs = 2 * (tookMs + WINDOW_STEP_MS);
+	}
 }
 
 /**
@@ -51,14 +54,15 @@ export async function idsSince(
 	const { service, time, clock, signal } = parts;
 	/** Ends early once it has found `enough`. */
 	async function search(
-		from: number,
+		from: () => number,
 		enough?: string,
 	): Promise<{ ids: Set<string>; shortfall?: Shortfall }> {
 		const ids = new Set<string>();
 		const shortfall = await service.searchSince({
 			source,
 			// What is just before `from` must not be left out, so the margin is taken back.
-			from: from + MARGIN_MS + time.mayLagMs,
+			from: () => from() + WINDOW_OVERSHOOT_MS + time.mayLagMs,
+			margin: 'usual',
 			policy: REQUEST_RETRY,
 			onPage(results) {
 				for (const { message_id } of results) ids.add(message_id!);
@@ -68,12 +72,12 @@ export async function idsSince(
 		return { ids, shortfall };
 	}
 	// A window is a second at least.
-	await sleep(clock, since + MARGIN_MS - time.now(), signal);
-	const { ids, shortfall } = await search(since);
+	await sleep(clock, since + WINDOW_OVERSHOOT_MS - time.now(), signal);
+	const { ids, shortfall } = await search(() => since);
 	if (shortfall || ids.size === 0) return shortfall ?? ids;
 	const [best] = ids;
 	const isWithin = async (ms: number): Promise<boolean> =>
-		(await search(time.now() - ms, best)).ids.has(best);
+		(await search(() => time.now() - ms, best)).ids.has(best);
 	service.roundsWindows ??= await roundsWindows(parts, isWithin, time.now() - since);
 	return service.roundsWindows ? 'rounded' : ids;
 }

@@ -1,4 +1,5 @@
 import { digest } from '../../api/digest';
+import { groupBy } from '../../api/groupBy';
 import { startOf } from '../../host/times';
 import { ANY_LOOK_BACK } from '../../saved/triggerState';
 import type { Settings } from '../settings';
@@ -16,6 +17,17 @@ export function lookBackId(
 	if (!lookBack) return undefined;
 	const matchedBy = lookBack.runs === 'new' ? digest(source.id, filter?.rules, minScore) : '';
 	return `${digest(lookBack.asWritten, lookBack.runs)} ${matchedBy}`;
+}
+
+/** Call before waiting matches run. A Look Back that was removed or changed finds and runs no more. */
+export function stopEarlierLookBack(state: TriggerState, settings: Settings, source: Source): void {
+	const { matches, gaps, head } = state;
+	const id = lookBackId(settings, source);
+	if (id === head.lookedBack || (id && head.lookedBack === ANY_LOOK_BACK)) return;
+	gaps.settle(gaps.all.filter(({ cause }) => cause === 'lookBack'));
+	const found = matches.waiting.filter(({ heard }) => heard.lookBack);
+	for (const [markBefore, some] of groupBy(found, ({ heard }) => heard.lookBack!.markBefore))
+		matches.finish(some, markBefore);
 }
 
 /** Call when a stream has opened. Adds the time to search, unless that has been done. */

@@ -1,6 +1,7 @@
 import type { SearchResult } from '../../api/client';
 import { sleep, type Clock } from '../../api/clock';
 import type { Shortfall } from '../../api/fullSearch';
+import { WINDOW_OVERSHOOT_MS } from '../../api/margins';
 import { REQUEST_RETRY } from '../../api/retry';
 import { scoresEnough } from '../../fields/query';
 import type { Queue } from '../queue/queue';
@@ -13,8 +14,6 @@ import type { Witnesses } from './witnesses';
 
 /** The rest of n8n gets a turn after this many matches of a page. */
 const MATCHES_A_TURN = 250;
-/** A search for what is remembered begins this much after what is forgotten, since it has a margin. */
-const PAST_FORGOTTEN_MS = 2000;
 
 export interface PassParts {
 	settings: Settings;
@@ -38,6 +37,8 @@ export interface Found {
 
 /** Whether a message that a search of `gap` has found is due to run, given what became of it. */
 function isDue(gap: Gap, note: Note | undefined, skipOwn: boolean): boolean {
+	if (gap.asked?.runs === 'failedOnly')
+		return (note?.mark === 'failed' || note?.mark === 'cut') && note.round < gap.asked.round;
 	if (!note) return true;
 	// A start that began afresh has marked as `before` also what an earlier one missed.
 	if (note.mark === 'before') return gap.cause === 'lookBack' || note.at > gap.from;
@@ -68,13 +69,16 @@ export class Pass {
 		const wanted = Math.min(...gaps.map(({ from, searchedTo = from }) => searchedTo));
 		// What is forgotten would run again, which only a replay of all may do.
 		const remembered = gaps[0].asked?.runs === 'all' ? 0 : state.matches.seen.forgottenUntil;
+
 		const forgotten = remembered > wanted;
-		const from = forgotten ? remembered + PAST_FORGOTTEN_MS + state.time.mayLagMs : wanted;
+		const from = forgotten ? remembered + WINDOW_OVERSHOOT_MS + state.time.mayLagMs : wanted;
 		const shortfall = await service.searchSince({
 			source,
 			from,
 			vectors: settings.includeVector && gaps[0].action === 'run',
 			minScore: settings.minScore,
+			// A wider window would reach into what is forgotten.
+			margin: forgotten ? 'usual' : 'fitted',
 			policy: REQUEST_RETRY,
 			onPage: async (results) => await this.take(results, from),
 		});
@@ -88,7 +92,7 @@ export class Pass {
 		const { found, gaps } = this;
 		const { matches } = state;
 		function passOver(id: string): void {
-			const { mark = 'ran', round = 0 } = matches.seen.noteOf(id) ?? {};
+			const { mark = 'ran', round = 0 } = matches.seen.noteOf(id) ?? { mark: 'before' as const };
 			// A live match that has run since the search was asked for is none of its business.
 			if (mark === 'leftOut' || round < gaps[0].asked!.round)
 				(found.passedOver[mark] ??= new Set()).add(id);
@@ -111,9 +115,11 @@ export class Pass {
 			if (!later || signal.aborted) return true;
 			if (later.has(id) || !isMissed(id)) continue;
 			if (gaps[0].action === 'check') return ++found.missed > 0;
-			queue.recover(result, this.source, from);
-			if (matches.get(id)) found.missed++;
-			else if (gaps[0].asked?.justSet) passOver(id);
+			queue.recover(result, this.source, from, gaps[0].cause === 'lookBack');
+			if (matches.get(id)) {
+				found.missed++;
+				state.gaps.lookedBack(gaps[0]);
+			} else if (gaps[0].asked?.justSet) passOver(id);
 		}
 		return signal.aborted;
 	}

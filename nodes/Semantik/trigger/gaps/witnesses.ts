@@ -5,7 +5,7 @@ const MOST = 2000;
 
 /**
  * Live matches that came while a gap was open. Their messages exist, so whether a search finds them
- * shows how far the index is.
+ * shows whether searches miss messages. It does not show that earlier messages are searchable.
  */
 export class Witnesses {
 	private readonly all = new Map<string, { at: number; found?: boolean }>();
@@ -18,11 +18,6 @@ export class Witnesses {
 	found(id: string): void {
 		const witness = this.all.get(id);
 		if (witness) witness.found = true;
-	}
-
-	/** Whether a search has found a message that was published after the gap. */
-	indexIsPast({ to = Infinity }: Span): boolean {
-		return [...this.all.values()].some(({ at, found }) => found && at >= to);
 	}
 
 	/** How many that came in the first half of the time from the gap to `now` no search has found. */

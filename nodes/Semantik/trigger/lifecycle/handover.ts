@@ -1,7 +1,9 @@
 import type { Clock } from '../../api/clock';
-import type { RetryPolicy } from '../../api/retry';
 import { factsOf } from '../../api/errors';
+import { WINDOW_OVERSHOOT_MS, WINDOW_STEP_MS } from '../../api/margins';
+import type { RetryPolicy } from '../../api/retry';
 import { aliasOf, unmarkedOwnIds } from '../../saved/triggerState';
+import { stopEarlierLookBack } from '../gaps/lookBack';
 import type { Queue } from '../queue/queue';
 import type { Reporter } from '../reports/reporter';
 import * as words from '../reports/words';
@@ -11,8 +13,8 @@ import type { Gap } from '../store/entries';
 import type { TriggerState } from '../store/state';
 import { planStart, type Plan } from './plan';
 
-/** No search reaches further than this before the trigger began to listen, unless Semantik rounds its window. */
-const BEFORE_MS = 3000;
+/** A search for a gap may reach this far before the trigger began to listen, or further if it is slow. */
+const BEFORE_MS = WINDOW_OVERSHOOT_MS + WINDOW_STEP_MS;
 
 export interface HandoverParts {
 	settings: Settings;
@@ -72,6 +74,7 @@ export class Handover {
 	carryOut(since = this.parts.state.time.at(this.startedAt)): void {
 		const { settings, service, state, queue, reporter } = this.parts;
 		if (this.isDone) return;
+		stopEarlierLookBack(state, settings, service.source);
 		const { matches, head } = state;
 		const { id } = service.source;
 		const { isFresh, runsWaiting, gaps } = this.plan();

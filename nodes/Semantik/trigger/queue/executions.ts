@@ -69,15 +69,17 @@ export class Executions {
 	/** n8n may never say that an execution has ended, as when its database was away. */
 	checkOverdue(): void {
 		const { clock, settings, reporter } = this.parts;
-		const { stallMs, maxInFlight } = settings;
+		const { stallMs } = settings;
 		const now = clock.now();
-		const isStall = now - (this.blockedSince ?? now) >= stallMs;
+		if (now - (this.blockedSince ?? now) >= stallMs) {
+			// Report the stall and keep waiting: the executions may only be slow.
+			[this.stalled, this.blockedSince] = [true, now];
+			reporter.add('stall', () =>
+				words.heldUp(this.table.waitingCount, words.noneHasEnded(stallMs)),
+			);
+		}
 		const overdue = (batch: Batch): boolean =>
-			now - batch.startedAt >= Math.max(LONGEST_TURN_MS, stallMs) || (isStall && maxInFlight > 1);
-		if (isStall) [this.stalled, this.blockedSince] = [true, now];
-		// Whoever runs one at a time needs that more than the next execution.
-		if (isStall && maxInFlight === 1)
-			reporter.add('inTurn', () => words.heldUp(this.table.waitingCount, words.inTurn(stallMs)));
+			now - batch.startedAt >= Math.max(LONGEST_TURN_MS, stallMs);
 
 		const batches = [...this.table.inFlight].filter(overdue);
 		for (const batch of batches) this.table.inFlight.delete(batch);

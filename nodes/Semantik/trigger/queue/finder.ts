@@ -153,8 +153,7 @@ export class Finder {
 			});
 		}
 		const late = missed.filter(({ since }) => startedAt - since >= settings.textWaitMs);
-		if (late.length > 0 && !shortfall && settings.textWaitMs >= settings.indexWaitMs)
-			state.update({ searchMissedAt: state.time.now() });
+		if (late.length > 0 && !shortfall) state.update({ searchMissedAt: state.time.now() });
 		this.giveUp(
 			late,
 			shortfall

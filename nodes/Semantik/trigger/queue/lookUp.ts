@@ -1,5 +1,6 @@
 import type { SearchResult } from '../../api/client';
 import type { Shortfall } from '../../api/fullSearch';
+import { SCORES_DIFFER } from '../../api/margins';
 import { askEachRole, choose, type Scores } from '../../roles/choice';
 import type { Roles } from '../../roles/form';
 import type { Source } from '../store/entries';
@@ -10,10 +11,6 @@ import type { Match } from './table';
 const LATEST_MATCH_MS = 120_000;
 /** The other roles' streams get this long to bring a message that one has brought. */
 const FRAMES_WAIT_MS = 300;
-/** A stream and a search may give one message scores that differ by this much. */
-const SCORES_DIFFER = 0.012;
-/** A role's search that lacks a message says that it does not fit. So it must reach well past the one that found it. */
-const PAST_THE_EDGE_MS = 5000;
 
 export interface LookedUp {
 	/** Why a search may have left some out. */
@@ -82,16 +79,15 @@ class Round {
 		const scores = new Map(
 			unsure.map((match): [string, Scores] => [match.heard.id, (match.scores ??= new Map())]),
 		);
-		const from =
-			unsure.reduce(
-				(first, { heard, foundSince = heard.from }) => Math.min(first, foundSince),
-				Infinity,
-			) - PAST_THE_EDGE_MS;
+		const from = unsure.reduce(
+			(first, { heard, foundSince = heard.from }) => Math.min(first, foundSince),
+			Infinity,
+		);
 		const uncertain = await askEachRole(
 			roles,
 			scores,
 			async (query, onPage) =>
-				await service.searchSince({ source, queries: [query], from, onPage }),
+				await service.searchSince({ source, queries: [query], from, margin: 'longest', onPage }),
 		);
 		for (const match of unsure.filter((each) => this.isWaiting(each))) {
 			if (uncertain.has(match.heard.id)) this.result.shortfall = uncertain.get(match.heard.id);

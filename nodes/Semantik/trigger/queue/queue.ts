@@ -85,15 +85,17 @@ export class Queue {
 	}
 
 	/** A search of `source` since `from` has found `message`. */
-	recover(message: SearchResult, source: Source, from: number): void {
+	recover(message: SearchResult, source: Source, from: number, byLookBack: boolean): void {
 		const { message_id, score, vector } = message;
-		const heard = {
+		const note = this.table.seen.noteOf(message_id!);
+		const heard: Heard = {
 			id: message_id!,
 			source: source.id,
 			at: this.parts.state.time.now(),
 			from,
 			score,
 		};
+		if (byLookBack) heard.lookBack = { markBefore: note ? note.mark : 'before' };
 		this.sendOn(Object.assign(this.addRecovered(heard), { message, vector }));
 	}
 
@@ -129,9 +131,9 @@ export class Queue {
 		}, longestMs);
 	}
 
-	/** Resolves at the first moment when every match has started, or after `longestMs`. */
+	/** Resolves when every match has started, or after `longestMs`. Look Back's do not count: the user may be stopping it. */
 	async startAll(longestMs: number): Promise<void> {
-		await this.hurryUntil(() => this.table.waitingCount === 0, longestMs);
+		await this.hurryUntil(() => this.table.waiting.every(({ heard }) => heard.lookBack), longestMs);
 	}
 
 	private addRecovered(heard: Heard): Match {

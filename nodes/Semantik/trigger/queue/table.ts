@@ -1,4 +1,5 @@
 import type { SearchResult } from '../../api/client';
+import { groupBy } from '../../api/groupBy';
 import type { HandBack } from '../../host/triggerHost';
 import type { Choice, Scores } from '../../roles/choice';
 import type { Debt, Head, Heard, Mark, MatchEntry, Note } from '../store/entries';
@@ -162,14 +163,14 @@ export class MatchTable {
 		if (ids.length > 0) this.record({ noted: ids, note: { mark, at, round: this.head().round } });
 	}
 
-	/** The notes of the matches that were given up, by the key of their debt. */
-	debts(holds: (debt: Debt) => boolean): Map<string, { note: Note; ids: string[] }> {
-		const debts = new Map<string, { note: Note; ids: string[] }>();
-		for (const id of this.seen.where(({ debt }) => debt && holds(debt))) {
-			const note = this.seen.noteOf(id)!;
-			if (!debts.get(note.debt!.key)?.ids.push(id)) debts.set(note.debt!.key, { note, ids: [id] });
-		}
-		return debts;
+	/** The notes of the matches that were given up, one for each debt. */
+	debts(holds: (debt: Debt) => boolean): Array<{ note: Note; ids: string[] }> {
+		const { seen } = this;
+		const byKey = groupBy(
+			seen.where(({ debt }) => debt && holds(debt)),
+			(id) => seen.noteOf(id)!.debt!.key,
+		);
+		return [...byKey.values()].map((ids) => ({ note: seen.noteOf(ids[0])!, ids }));
 	}
 
 	apply(entry: MatchEntry): void {

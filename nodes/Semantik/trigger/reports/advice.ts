@@ -30,8 +30,8 @@ export const STATUS: Record<Status, string> = {
 	closed: 'is not listening',
 };
 
-/** Search goes by this machine's clock, and a report by Semantik's. */
-const SEARCH_EARLIER_MS = 2000;
+/** Search goes by this machine's clock, and a report by Semantik's. They may be this far apart. */
+const CLOCKS_APART_MS = 2000;
 
 const PUBLISH_AGAIN = 'To listen again, unpublish the workflow and publish it again.';
 // n8n 2 restarts a trigger on Publish only if the trigger node itself was changed.
@@ -41,17 +41,24 @@ const IN_GROUP =
 
 /** For messages that the trigger cannot run. */
 export const searchByHand = (from: number): string =>
-	`To get the messages, use the Search action with Return All, Time Window set to ${time(from - SEARCH_EARLIER_MS)}, and the same query or narrower ones. It also gives those that did run.`;
+	`To get the messages, use the Search action with Return All, Time Window set to ${time(from - CLOCKS_APART_MS)}, and the same query or narrower ones. It also gives those that did run.`;
 
 /** What the Retry of a report is to do. It searches no time that it could not recover. */
-export function recoveryOf({ listen, span, debt, source, beyondRetry }: Report): Recovery {
-	if (beyondRetry) return { listen };
+export function recoveryOf({
+	listen,
+	span,
+	debt,
+	source,
+	beyondRetry,
+	mayStillRun,
+}: Report): Recovery {
+	if (beyondRetry || mayStillRun) return { listen };
 	return source?.group ? { listen, debt } : { listen, debt, span, source };
 }
 
 function whatToDo(report: Report, { status }: Situation): string {
 	const { listen, span, debt } = recoveryOf(report);
-	const byHand = (report.span && !span) || (report.debt && !debt);
+	const byHand = !report.mayStillRun && ((report.span && !span) || (report.debt && !debt));
 	const hasStopped = listen && status === 'stopped';
 	const effects = [
 		hasStopped && 'listens again',

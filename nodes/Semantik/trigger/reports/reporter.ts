@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { CancelTimer, Clock } from '../../api/clock';
+import { groupBy } from '../../api/groupBy';
 import { idsOf, type Match } from '../queue/table';
 import type { Gap, Recovery, Report } from '../store/entries';
 import type { TriggerState } from '../store/state';
@@ -91,7 +92,7 @@ export class Reporter {
 		const debts = this.state.matches.debts((debt) =>
 			key ? debt.key === key : !debt.reported && !heldKeys.includes(debt.key),
 		);
-		return [...debts.values()].map(({ note: { debt, mark }, ids }) => ({
+		return debts.map(({ note: { debt, mark }, ids }) => ({
 			key: debt!.key,
 			from: debt!.from,
 			count: ids.length,
@@ -156,12 +157,8 @@ export class Reporter {
 	}
 }
 
-function bySource(matches: Match[]): Map<string, Match[]> {
-	const groups = new Map<string, Match[]>();
-	for (const match of matches)
-		if (!groups.get(match.heard.source)?.push(match)) groups.set(match.heard.source, [match]);
-	return groups;
-}
+const bySource = (matches: Match[]): Map<string, Match[]> =>
+	groupBy(matches, ({ heard }) => heard.source);
 
 /** For matches that stay in the table, and that no Retry can find by a key. */
 export const asOwed = (matches: Match[]): Owed => ({

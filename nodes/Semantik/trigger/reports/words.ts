@@ -1,9 +1,11 @@
 import { excerpt } from '../../api/errors';
+import { MATCH_DELAY_MS } from '../../api/margins';
 import { SHORTFALLS } from '../../host/advice';
+import { inQueueMode } from '../../host/n8nProcess';
 import { errorText } from '../../host/problem';
 import { counted, sentences, type Sentence } from '../../host/words';
 import type { Found, Incomplete } from '../gaps/pass';
-import type { Gap, Report, Span } from '../store/entries';
+import type { Gap, Report, Runs, Span } from '../store/entries';
 import type { Owed, Tally } from './reporter';
 
 // What each report says has happened. advice.ts adds how the trigger stands, and what to do.
@@ -183,12 +185,20 @@ export const INCOMPLETE: Record<Incomplete, string> = {
 	rounded: 'Semantik rounds the time of a search, so the trigger cannot tell where that time ends.',
 };
 
-export const searchIncomplete = ({ gaps }: Tally, why: Incomplete, found: number): Report => ({
+/** `wholeForMs`: how long after the gap the last complete search was made. */
+export const searchIncomplete = (
+	{ gaps }: Tally,
+	why: Incomplete,
+	found: number,
+	wholeForMs?: number,
+): Report => ({
 	...ofGaps(
 		gaps,
 		`Semantik ${searcher(gaps)} may have left messages out`,
 		INCOMPLETE[why],
 		`Its last search found ${matches(found)} to run.`,
+		!!wholeForMs &&
+			`A search ${lengthOf(wholeForMs)} after that time was complete, so only a message that became searchable later can be missing.`,
 	),
 	// Retry on a gap does without its end.
 	beyondRetry: why !== 'rounded' || gaps[0].cause === 'lookBack',
@@ -208,18 +218,19 @@ export const searchFailed = ({ gaps }: Tally, error: unknown): Report =>
 	ofGaps(gaps, `Semantik ${searcher(gaps)} could not search`, said(error));
 
 /** Nothing if it found nothing that another choice would run. */
-export function nothingToLookBack({
-	ran,
-	failed,
-	cut,
-	leftOut,
-}: Found['passedOver']): Report | undefined {
+export function nothingToLookBack(
+	{ ran, failed, cut, leftOut, before }: Found['passedOver'],
+	runs: Runs,
+): Report | undefined {
 	const failures = (failed?.size ?? 0) + (cut?.size ?? 0);
 	const reasons = sentences(
 		failures > 0 &&
-			`The execution of ${matches(failures)} failed: to run those, set Look Back: Runs to Failed Too.`,
+			`The execution of ${matches(failures)} failed: to run those, set Look Back: Runs to Failed Only.`,
+		runs === 'failedOnly' && 'The trigger knows of no failed execution for a message of that time.',
 		ran &&
-			`${matches(ran.size)} ran without a failure: to run those again too, set Look Back: Runs to All.`,
+			`The trigger has run ${matches(ran.size)} and heard of no failure. It is not told of one that follows a Wait of over 65 seconds: retry such an execution in the Executions list. To run every match again, set Look Back: Runs to All.`,
+		before &&
+			`It has never run ${matches(before.size)}: to run those, set Look Back: Runs to Not Yet Run.`,
 		leftOut && `Minimum Score or Metadata Filter leaves out ${matches(leftOut.size)}.`,
 	);
 	return reasons
@@ -239,17 +250,20 @@ export const heldUp = (waiting: number, why: string): Report =>
 		'They keep waiting, and run when that has passed.',
 	);
 
-export const inTurn = (stallMs: number): string =>
-	`No execution has ended for ${stallMs / 1000} s, and Executions at Once is 1. ${RAISE_STALL_TIME}`;
+export const noneHasEnded = (stallMs: number): string =>
+	`No execution has ended for ${stallMs / 1000} s. ${RAISE_STALL_TIME}`;
 
-export const neverEnded = (owed: Owed): Report =>
-	ofMatches(
+export const neverEnded = (owed: Owed): Report => ({
+	...ofMatches(
 		'cut',
 		owed,
 		`n8n did not say that the execution of ${matches(owed.count)} had ended`,
-		'The trigger no longer waits for that, and starts the next.',
-		RAISE_STALL_TIME,
-	);
+		'The trigger no longer waits for that, and starts the next. Look for it in the Executions list.',
+		`If it is still running, or has succeeded, nothing is lost. ${RAISE_STALL_TIME}`,
+		`If not, wait until none is running, set Look Back to ${time(owed.from - MATCH_DELAY_MS)} and Look Back: Runs to Failed Only, and publish the workflow.`,
+	),
+	mayStillRun: true,
+});
 
 export const notFinished = (owed: Owed, error: unknown): Report =>
 	ofMatches(
@@ -264,6 +278,8 @@ export const cutShort = (owed: Owed): Report =>
 		'cut',
 		owed,
 		`The execution of ${matches(owed.count)} may have been cut when n8n stopped`,
+		inQueueMode() &&
+			'A worker may have gone on with it. Retry only if the Executions list shows it neither as running nor as succeeded.',
 	);
 
 export const notFound = (owed: Owed, why: string): Report =>

@@ -3,7 +3,7 @@ import type { Target } from '../../api/client';
 // What a trigger stores. A change here needs a new format number, and a reader for the old in saved/.
 // All times are Semantik's, in milliseconds.
 
-export const FORMAT = 4;
+export const FORMAT = 5;
 
 /** What the trigger listens to. Each match, gap and report names its own, so an edit cannot change that. */
 export interface Source {
@@ -31,6 +31,8 @@ export interface Heard {
 	lead?: number;
 	/** A search found it, or the user asked for it. */
 	recovered?: boolean;
+	/** Look Back found it. If that is stopped first, the message gets back the mark that it had. */
+	lookBack?: { markBefore?: Mark };
 	/** n8n may have had an execution for it already, and is to start another all the same. */
 	again?: boolean;
 	/** n8n refused an execution for it, perhaps after it had stored that. */
@@ -72,8 +74,8 @@ export interface Span {
 	to?: number;
 }
 
-/** Which of the messages that it finds a search runs: those that have not run, the failed too, or all. */
-export type Runs = 'new' | 'failed' | 'all';
+/** Which of the messages that it finds a search runs: those that have not run, the failed too, only the failed, or all. */ export type Runs =
+	'new' | 'failed' | 'failedOnly' | 'all';
 
 /** A span that has been neither searched to the end nor reported. */
 export interface Gap extends Span {
@@ -91,7 +93,10 @@ export interface Gap extends Span {
 	unread?: boolean;
 	/** What lies before this time has been searched for the last time. */
 	searchedTo?: number;
-	/** For a gap that the user asked for. A message that is noted in `round` or later does not run again. */
+	/**
+	 * For a gap that the user asked for. A message that is noted in `round` or later does not run again.
+	 * `justSet`: the user has just set this Look Back, and is to be told if its first search runs nothing.
+	 */
 	asked?: { round: number; runs: Runs; until?: number; justSet?: boolean };
 }
 
@@ -113,6 +118,8 @@ export interface Report extends Recovery {
 	details: string;
 	/** Another search of the span would find no more, so Retry is no way to the rest. */
 	beyondRetry?: boolean;
+	/** The execution of its matches may not have ended, so Retry must not run them. */
+	mayStillRun?: boolean;
 }
 
 export interface Head {

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Clock } from '../../api/clock';
-import { parseObject, type JsonObject } from '../../api/json';
+import type { JsonObject } from '../../api/json';
 import { processWide } from '../../api/processWide';
-import { attempt, ownPath, remove, replaceFile } from '../../host/files';
+import { attempt, codeOf, ownPath, remove, replaceFile } from '../../host/files';
+import { parseLines, toLines } from '../../host/jsonLines';
 
 /** The file is written anew, with only what still holds, when it has grown by this much. */
 const GROWTH_BYTES = 2 * 2 ** 20;
@@ -12,15 +13,8 @@ const GROWTH_BYTES = 2 * 2 ** 20;
 const WRITE_AGAIN_MS = 60_000;
 /** One that could not be read is tried after each of these waits. */
 const READ_AGAIN_MS = [50, 200, 750];
-/** The rest of n8n gets a turn after this much of a journal. */
-const CHARACTERS_A_TURN = 2 ** 18;
 /** Without O_CREAT: a file that was deleted must be written whole again, not continued. */
 const APPEND = fs.constants.O_WRONLY | fs.constants.O_APPEND;
-
-const lines = (entries: object[]): string =>
-	entries.map((entry) => `${JSON.stringify(entry)}\n`).join('');
-
-const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? String(error);
 
 /** Whether the folder has been seen to outlive a process: it held a journal when this one first looked. */
 export const folderLasts = (): boolean =>
@@ -64,22 +58,15 @@ export class Journal {
 	 * be read gives none, and this process never writes over it.
 	 */
 	async read(take: (entry: JsonObject) => void): Promise<void> {
-		const text = await this.text();
-		for (let start = 0, turnEnd = CHARACTERS_A_TURN; start < text.length;) {
-			const end = text.indexOf('\n', start) + 1 || text.length;
-			const entry = parseObject(text.slice(start, end));
-			if (entry) take(entry);
-			start = end;
-			if (end > turnEnd) turnEnd = await nextTurn(end + CHARACTERS_A_TURN);
-		}
+		await parseLines(await this.text(), take);
 	}
 
 	/** Appends `entries`, or replaces the file by `whole()` if that is due. Never throws. */
 	write(entries: object[], whole: () => object[]): void {
 		if (this.clock.now() < this.writeAgainAt) return;
-		if (this.bytes < this.rewriteAt && this.append(lines(entries))) return;
+		if (this.bytes < this.rewriteAt && this.append(toLines(entries))) return;
 		try {
-			const text = lines(whole());
+			const text = toLines(whole());
 			replaceFile(this.file, text);
 			this.bytes = text.length;
 			this.rewriteAt = text.length + GROWTH_BYTES;

@@ -18,6 +18,20 @@ export interface HeartbeatParts {
 	signal: AbortSignal;
 }
 
+/** Gives what went wrong, if anything did, in words that do not hold the address. */
+export async function callMonitor(
+	transport: Transport,
+	url: URL,
+	signal: AbortSignal,
+): Promise<string | undefined> {
+	return await transport
+		.poster(signal)({ url, headers: { 'user-agent': USER_AGENT } })
+		.then(
+			({ status }) => (status < 300 ? undefined : `status ${status}`),
+			(error: unknown) => factsOf(error).code ?? 'error',
+		);
+}
+
 /** Calls the user's monitor for as long as all is well. The address is a secret, so no line of the log has it. */
 export async function sendHeartbeats(parts: HeartbeatParts): Promise<void> {
 	const { url, isWell, egress, log, clock, signal } = parts;
@@ -28,12 +42,7 @@ export async function sendHeartbeats(parts: HeartbeatParts): Promise<void> {
 		const next = sleep(clock, well ? EVERY_MS : ASK_AGAIN_MS, signal);
 		if (well) {
 			transport ??= new Transport({ egress: egress(), signal });
-			const fault = await transport
-				.poster(signal)({ url, headers: { 'user-agent': USER_AGENT } })
-				.then(
-					({ status }) => (status < 300 ? undefined : `status ${status}`),
-					(error: unknown) => factsOf(error).code ?? 'error',
-				);
+			const fault = await callMonitor(transport, url, signal);
 			if (fault && fault !== lastFault && !signal.aborted)
 				log(`could not call its Heartbeat URL (${fault})`);
 			lastFault = fault;

@@ -32,7 +32,7 @@ export interface StreamsListener extends Pick<StreamListener, 'missed' | 'unread
 }
 
 export interface StreamsParts {
-	settings: Pick<Settings, 'includeVector' | 'silenceLimitMs'>;
+	settings: Pick<Settings, 'includeVector'>;
 	service: Service;
 	rhythm: Rhythm;
 	clock: Clock;
@@ -141,7 +141,7 @@ export class Streams {
 			request: { ...target, query, group, include_vector: settings.includeVector || undefined },
 			listener: own,
 			egress: connection.egress,
-			silenceLimitMs: settings.silenceLimitMs,
+
 			rhythm,
 			clock,
 			signal,

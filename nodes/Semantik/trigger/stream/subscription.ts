@@ -35,6 +35,9 @@ const CREDENTIAL_MS = 2000;
 export const isFinal = (error: unknown): boolean =>
 	(factsOf(error).retry ?? (error instanceof Problem ? 'no' : 'later')) === 'no';
 
+const isAtCap = (error: unknown): boolean =>
+	['too_many_requests', 'roles_at_cap'].includes(factsOf(error).code!);
+
 const IGNORE_ALL: StreamsListener = {
 	opened() {},
 	heard() {},
@@ -65,6 +68,8 @@ export class Subscription {
 	status: Exclude<Status, 'closed'> = 'connecting';
 	private streams?: Streams;
 	private paused?: Streams;
+	/** Streams that the trigger itself has ended, in order to open new ones. */
+	private replaced?: Streams;
 	/** On the streams that are open, without repeats. */
 	private matches = 0;
 	private outage?: Outage;
@@ -152,13 +157,23 @@ export class Subscription {
 		void this.pauseWhileFull();
 		gapSearch.wake();
 		void this.follow(streams);
-		void watchCredential(this.parts, streams, async (access) => await this.renew(access));
+		void watchCredential(this.parts, streams, async (access) => {
+			await this.renew(access).catch((error: unknown) => {
+				// The key was accepted, but the account has no room for the old and the new streams together.
+				if (!isAtCap(error)) throw error;
+				this.closeAndReopen(
+					streams,
+					'It was closed to make room for a stream with the new credential',
+				);
+			});
+		});
 		// A member of a group is not meant to get every message that it matches.
 		const trusted = (): boolean => !!(settings.group || rhythm.limitMs || this.paused);
-		void checkSilence(this.parts, streams, trusted).then(async (missed) => {
-			const ended = 'It was silent, though a search found a matching message';
-			if (missed === 'surely') streams.end(ended);
-			else if (missed) await this.renew(streams.access).catch(() => streams.end(ended));
+		void checkSilence(this.parts, streams, trusted).then(async (isInDoubt) => {
+			if (!isInDoubt) return;
+			const reason = 'It was silent, though a search found a matching message';
+			log(`renews its stream: ${reason}`);
+			await this.renew(streams.access).catch(() => this.closeAndReopen(streams, reason));
 		});
 	}
 
@@ -171,6 +186,12 @@ export class Subscription {
 		if (isSame) return;
 		streams.end('It has shown that the credential works');
 		onOtherSource();
+	}
+
+	/** A renewal that leaves a short gap. Unlike a disconnect, it reopens under every On Disconnect. */
+	private closeAndReopen(streams: Streams, reason: string): void {
+		this.replaced = streams;
+		streams.end(reason);
 	}
 
 	/** Matches were lost while the stream goes on. */
@@ -229,10 +250,10 @@ export class Subscription {
 		this.delayed = Promise.all([this.delayed, reading]);
 		const saved = await reading;
 		if (streams !== this.streams) return;
-		const hasNewKey = !!saved && saved.id !== streams.access.id;
-		if (settings.onDisconnect === 'stop' && !hasNewKey)
+		const isRenewal = this.replaced === streams || (!!saved && saved.id !== streams.access.id);
+		if (settings.onDisconnect === 'stop' && !isRenewal)
 			return this.stop(() => write({ events: 1, gaps }), gaps);
-		if (settings.onDisconnect === 'recover' || (hasNewKey && settings.catchUp))
+		if (settings.onDisconnect === 'recover' || (isRenewal && settings.catchUp))
 			log(`lost its stream, and opens another: ${reason}`);
 		else this.afterMatches(() => reporter.add('disconnect', write, { gaps }));
 		await this.reopen();

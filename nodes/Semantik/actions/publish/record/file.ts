@@ -1,71 +1,72 @@
 import * as fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Receipt } from '../../../api/client';
-import { parseObject } from '../../../api/json';
-import { attempt, namesIn, ownPath, readText, remove } from '../../../host/files';
-import type { Loop } from '../../loop';
+import { attempt, codeOf, namesIn, ownPath, readText, remove } from '../../../host/files';
+import { parseLines } from '../../../host/jsonLines';
 
 // The record of what one execution has stored through one node: a file with one JSON object a line.
-// It holds digests and IDs, and no text. A later release must still read it.
+// It holds hashes and IDs, and no text. A later release must still read it.
 
-/** One run of the node. In a loop or a sub-workflow an execution has several. */
+/** One run of the node. In a loop or a sub-workflow an execution has several passes. */
 export interface Pass {
 	pass: number;
-	/** Stands for its rows. */
+	/** A hash of the messages of all its rows. */
 	list: string;
-	/** Stands for where its first row went. */
+	/** The `targetHash` of its first row. */
 	place: string;
 	rows: number;
-	/** How many of them are stored. Absent while it runs, and after a kill. */
+	/** How many of the rows are stored. Absent while the pass runs, and after a kill. */
 	stored?: number;
-	/** Every row went through, and so did the sub-workflow around it. */
+	/** No row failed, and neither did the sub-workflow around the node. */
 	complete?: boolean;
 }
 
 /** What is known of one row. A line holds its `id` and what has changed. */
-export interface Row {
+export interface RecordedRow {
 	id: string;
-	/** Stands for its message and where that goes. */
+	/** The row's `rowHash`. */
 	content: string;
+	byHandHash?: string;
 	inPass: number;
 	firstSentAt?: number;
 	publishedAt?: string;
-	/** By part, for those that are stored. */
+	/** The receipt of each part that is stored. */
 	receipts: Record<number, Receipt>;
-	/** By part: when a request was sent that may or may not have been carried out. */
+	/** For each part whose request got no answer: when the request was sent. */
 	doubts: Record<number, number>;
 }
 
-export type AboutRun = Pass | { failed: true };
-/** What has happened to one part. It has no key that is a number, since those are slow to write. */
-type News = { part: number; sentAt?: number; receipt?: Receipt; refused?: true };
-type Line = AboutRun | ({ id: string } & Partial<Row & News>);
+export type ExecutionLine = Pass | { failed: true } | { succeeded: true };
+/** What has happened to one part. The part is a value and not a key, since numeric keys are slow to write. */
+type PartEvent = { part: number; sentAt?: number; receipt?: Receipt; refused?: true };
+type RowLine = { id: string } & Partial<RecordedRow & PartEvent>;
 
 export interface Contents {
 	passes: Pass[];
-	rows: Map<string, Row>;
-	/** The execution is known not to have succeeded. */
-	failed: boolean;
+	rows: Map<string, RecordedRow>;
+	/** How the execution ended. Absent if the node was not told, as after a kill or a Wait. */
+	ending?: 'failed' | 'succeeded';
 }
 
-/** What a file's name says, so that most need not be read. */
-export interface Label {
-	/** A new run may take an `open` record over. One that is `kept` serves only a Retry. */
-	folder: 'open' | 'kept';
-	/** That of its execution, and then those of the executions whose lists it has taken over. */
-	lineages: number[];
+/** What a file's name says, so that most files need not be read. */
+export interface RecordName {
+	/** The same for an execution and all its Retries. */
+	lineage: number;
 	execution: string;
 	isRetry: boolean;
-	firstList: string;
+	byHand: boolean;
+	/** The first execution of the lineage to run the node. It tells apart two that began in the same millisecond. */
+	firstExecution?: string;
 }
 
-export function apply(contents: Contents, line: Line): void {
-	if ('failed' in line) return void (contents.failed = true);
-	if ('list' in line) return void (contents.passes[line.pass] = line);
+/** A run by hand may go on from a record in `byHand`. A record in `forRetry` serves only a Retry. */
+export type Folder = 'byHand' | 'forRetry';
+
+export function applyToRows(rows: Contents['rows'], line: RowLine): void {
 	const { receipts, doubts, part = 0, sentAt, receipt, refused, ...fields } = line;
-	const row = contents.rows.get(line.id) ?? ({ receipts: {}, doubts: {} } as Row);
-	contents.rows.set(line.id, Object.assign(row, fields));
+	const row = rows.get(line.id) ?? ({ receipts: {}, doubts: {} } as RecordedRow);
+	rows.set(line.id, Object.assign(row, fields));
 	Object.assign(row.receipts, receipts);
 	Object.assign(row.doubts, doubts);
 	if (sentAt !== undefined) row.doubts[part] = sentAt;
@@ -74,50 +75,59 @@ export function apply(contents: Contents, line: Line): void {
 	for (const each in row.doubts) if (each in row.receipts) delete row.doubts[each];
 }
 
+export function apply(contents: Contents, line: ExecutionLine | RowLine): void {
+	if ('failed' in line) contents.ending = 'failed';
+	else if ('succeeded' in line) contents.ending = 'succeeded';
+	else if ('list' in line) contents.passes[line.pass] = line;
+	else applyToRows(contents.rows, line);
+}
+
 export class RecordFile {
+	/** The code of the error that a write met, such as ENOSPC. The file is then removed. */
+	fault?: string;
 	private unwritten = '';
 	private descriptor?: number;
 	private nextWrite?: Promise<void>;
 
-	/** `node` stands for the workflow and the node. */
 	constructor(
-		private readonly node: string,
-		public label: Label,
+		public path: string,
+		readonly name: RecordName,
 	) {}
 
-	/** The newest first. */
-	static async all(node: string, folder: Label['folder']): Promise<RecordFile[]> {
-		const names = await namesIn(ownPath('lists', node, folder));
-		const files = names.map((name) => {
-			const [lineages, execution, kind, firstList] = name.split('.');
-			const label = { folder, execution, firstList, isRetry: kind === 'retry' };
-			return new RecordFile(node, { ...label, lineages: lineages.split('_').map(Number) });
-		});
-		// n8n numbers its executions.
-		return files.sort((a, b) => Number(b.label.execution) - Number(a.label.execution));
+	/** `node` is a hash of the IDs of the workflow and the node. */
+	static named(node: string, folder: Folder, name: RecordName): RecordFile {
+		const { lineage, execution, isRetry, byHand, firstExecution } = name;
+		const words = [
+			lineage,
+			execution,
+			isRetry ? 'retry' : 'first',
+			byHand ? 'hand' : 'trigger',
+			firstExecution,
+		];
+		return new RecordFile(ownPath('lists', node, folder, words.join('.')), name);
 	}
 
-	get path(): string {
-		const { folder, lineages, execution, isRetry, firstList } = this.label;
-		const name = [lineages.join('_'), execution, isRetry ? 'retry' : 'first', firstList].join('.');
-		return join(ownPath('lists', this.node, folder), name);
+	static async all(node: string, folder: Folder): Promise<RecordFile[]> {
+		return (await namesIn(ownPath('lists', node, folder))).map((name) => {
+			const [lineage, execution, kind, startedBy, firstExecution] = name.split('.');
+			return RecordFile.named(node, folder, {
+				lineage: Number(lineage),
+				execution,
+				isRetry: kind === 'retry',
+				byHand: startedBy === 'hand',
+				firstExecution,
+			});
+		});
 	}
 
-	/** Adds its lines to `contents`, but for one that a kill has torn. */
-	async read(
-		loop: Loop,
-		contents: Contents = { passes: [], rows: new Map(), failed: false },
-	): Promise<Contents> {
-		const lines = (await readText(this.path)).split('\n');
-		await loop.each(lines.length, (index) => {
-			const line = parseObject(lines[index]);
-			if (line) apply(contents, line as Line);
-		});
+	async read(): Promise<Contents> {
+		const contents: Contents = { passes: [], rows: new Map() };
+		await parseLines(await readText(this.path), (line) => apply(contents, line as RowLine));
 		return contents;
 	}
 
-	/** For what a kill may cost without harm. It goes out with the next `write`. */
-	add(line: Line): void {
+	/** Keeps `line` in memory until the next write. */
+	add(line: ExecutionLine | RowLine): void {
 		this.unwritten += `${JSON.stringify(line)}\n`;
 	}
 
@@ -129,7 +139,7 @@ export class RecordFile {
 		if (descriptor !== undefined) attempt(() => fs.closeSync(descriptor));
 	}
 
-	/** For rows: those of one turn of the event loop share a write, and the file stays open until `write`. */
+	/** The rows of one turn of the event loop share this write. The file stays open until `write`. */
 	writeSoon(): Promise<void> {
 		return (this.nextWrite ??= nextTurn().then(() => {
 			this.nextWrite = undefined;
@@ -137,16 +147,13 @@ export class RecordFile {
 		}));
 	}
 
-	relabel(changes: Partial<Label>): void {
-		const before = this.path;
-		this.label = { ...this.label, ...changes };
-		if (this.path === before) return;
-		attempt(
-			() => (
-				fs.mkdirSync(dirname(this.path), { recursive: true }),
-				fs.renameSync(before, this.path)
-			),
-		);
+	moveTo(folder: Folder): void {
+		const path = join(dirname(this.path), '..', folder, basename(this.path));
+		attempt(() => {
+			fs.mkdirSync(dirname(path), { recursive: true });
+			fs.renameSync(this.path, path);
+			this.path = path;
+		});
 	}
 
 	remove(): void {
@@ -157,7 +164,14 @@ export class RecordFile {
 	private append(): void {
 		const { unwritten } = this;
 		this.unwritten = '';
-		if (unwritten) attempt(() => fs.writeFileSync((this.descriptor ??= this.open()), unwritten));
+		if (!unwritten || this.fault) return;
+		try {
+			fs.writeFileSync((this.descriptor ??= this.open()), unwritten);
+		} catch (error) {
+			this.fault = codeOf(error);
+			// A later run would trust a record that stops short, and send the missing rows again.
+			this.remove();
+		}
 	}
 
 	private open(): number {
@@ -165,3 +179,15 @@ export class RecordFile {
 		return fs.openSync(this.path, 'a', 0o600);
 	}
 }
+
+/** A record with what it holds. */
+export interface ReadRecord {
+	file: RecordFile;
+	contents: Contents;
+}
+
+export const readAll = async (files: RecordFile[]): Promise<ReadRecord[]> =>
+	await Promise.all(files.map(async (file) => ({ file, contents: await file.read() })));
+
+export const rowsOf = (records: ReadRecord[]): RecordedRow[] =>
+	records.flatMap(({ contents }) => [...contents.rows.values()]);

@@ -1,0 +1,49 @@
+import type { Draft } from './message';
+import type { RecordedRow } from './record/file';
+
+/** One item's draft, and what has become of it. A later try reuses the draft, so it sends the same bytes. */
+export type ListRow = Draft & Omit<RecordedRow, 'inPass' | 'content'>;
+
+/** A row as n8n stores it, with its three hashes under the stored format's keys. */
+export type SavedRow = Omit<ListRow, 'messageHash' | 'targetHash' | 'rowHash'> &
+	Record<'message' | 'place' | 'content', string>;
+
+/**
+ * What the node keeps in its context, which n8n stores with a failed execution. So the first Retry
+ * works on any worker, and without the record. A later release must still read this.
+ */
+export interface Progress {
+	/** How many rows the earlier passes of a loop had, and how many of them are stored. */
+	rows: number;
+	stored: number;
+	/** How many Retries have led to this execution. */
+	retries: number;
+	/** The ID of the first attempt at this execution that ran the node. */
+	firstExecution?: string;
+	/** The pass that failed: the `targetHash` of its first row, and by item the rows that may be stored. */
+	failed?: { place?: string; entries: Array<[number, SavedRow]> };
+}
+
+export const toSavedRow = ({ messageHash, targetHash, rowHash, ...row }: ListRow): SavedRow => ({
+	...row,
+	message: messageHash,
+	place: targetHash,
+	content: rowHash,
+});
+
+export const fromSavedRow = ({ message, place, content, ...row }: SavedRow): ListRow => ({
+	...row,
+	messageHash: message,
+	targetHash: place,
+	rowHash: content,
+});
+
+export const storedParts = ({ receipts }: ListRow): number[] => Object.keys(receipts).map(Number);
+
+export const isStored = ({ texts, receipts }: ListRow): boolean =>
+	texts.every((_, part) => part in receipts);
+
+/** Whether a request for the row got no answer, so that Semantik may or may not have stored it. */
+export const inDoubt = ({ doubts }: ListRow): boolean => Object.keys(doubts).length > 0;
+
+export const mayBeStored = (row: ListRow): boolean => storedParts(row).length > 0 || inDoubt(row);
