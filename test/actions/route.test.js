@@ -18,6 +18,7 @@ const scene = useScene();
 const [BILLING, DELIVERY] = TEAMS;
 const routeBy = (values, options = {}) => ({
 	operation: 'route',
+	outputPerRole: true,
 	textSource: 'field',
 	roles: { values },
 	options,
@@ -57,6 +58,7 @@ test('each item is stored, and leaves by one output with its fields, its verdict
 		id: 0,
 		text: texts[0],
 		message_id: scene.standin.messages.find(({ text }) => text === texts[0]).id,
+		route: 'Billing',
 		role: 'Billing',
 		score: expect.any(Number),
 		runner_up: 'Delivery',
@@ -110,7 +112,7 @@ test('one that is not searchable in time, or too long, goes to the error output'
 });
 
 test.each([
-	["one role's search", /invoice/, 1500],
+	["one role's search", /invoice/, 3000],
 	['every search', /./, 2500],
 	['every search', /./, 25_000],
 ])('with %s (%s) %d ms slow, the result is the same', async (_, slow, ms) => {
@@ -137,34 +139,88 @@ test('each item may have its own credential', async () => {
 	]);
 });
 
-test('roles that have moved without their wires store nothing', async () => {
-	const [id, steps] = [
-		randomUUID(),
-		['Tell billing', 'Tell delivery'].map((name) => node(name, 'pass')),
-	];
-	async function run(roles) {
-		const definition = chain(START, action(routeBy(roles), { id }));
-		definition.nodes.push(...steps);
-		definition.connections.Semantik = { main: [[], ...steps.map((step) => link(step))] };
-		const workflow = buildWorkflow(
-			{ ...definition, id },
-			scene.standin.credential,
-			scene.process.types,
-		);
-		return (
-			await execute(
-				workflow,
-				START,
-				[{ json: { text: 'parcel' } }],
-				scene.standin.credential,
-				'manual',
-			)
-		).data.resultData;
-	}
-	await run([BILLING, DELIVERY]);
-	expect([(await run([DELIVERY])).error.message, scene.standin.messages.length]).toEqual([
-		expect.stringMatching(/Delivery now feeds Tell billing; it fed Tell delivery/),
-		1,
+test('a new node gives every item by one output, in order, with its route', async () => {
+	const items = ['parcel', 'nice weather', 'invoice', 'invoice parcel'].map((text) => ({ text }));
+	const parameters = {
+		...routeBy([BILLING, DELIVERY], { closeCall: 0.05 }),
+		outputPerRole: undefined,
+	};
+	const { outputs } = await scene.publish(parameters, { items });
+	expect(outputs.map((all) => all.map((item) => item.route))).toEqual([
+		['Delivery', 'Other', 'Billing', 'Other'],
+	]);
+	const saved = await scene.publish(parameters, { items, typeVersion: 1.3 });
+	expect(saved.outputs.map(({ length }) => length)).toEqual([2, 1, 1]);
+});
+
+test('one entry of a list of examples stays one example, and typed lines are one each', async () => {
+	const mail = 'Hello team,\\nI cannot pass the selfie check.\\nThanks';
+	const roles = [BILLING, { name: 'Identity', examples: `={{ ["${mail}"] }}` }];
+	await route(['invoice'], { roles });
+	const queries = scene.standin
+		.requests('search')
+		.map(({ body }) => body.query.split(' WINDOW')[0]);
+	expect(queries).toEqual(
+		expect.arrayContaining([
+			'MATCH DISTANCE("Hello team, I cannot pass the selfie check. Thanks")',
+			'MATCH DISTANCE("charged twice") OR DISTANCE("invoice") OR DISTANCE("invoice payment")',
+		]),
+	);
+});
+
+test('the same example under two roles is refused, naming both', async () => {
+	const { error } = await route(['invoice'], {
+		roles: [BILLING, { name: 'Sales', examples: ' Charged  twice' }],
+	});
+	expect([error.message, scene.standin.log]).toEqual([
+		expect.stringMatching(/^The roles "Billing" and "Sales" both have the text/),
+		[],
+	]);
+});
+
+test.each([
+	['is refused as a query', ['invoice', 'parcel', 'invoice', 'ok thanks'], [[3], [0, 2], [1]]],
+	['is never found', ['invoice', '👍'], [[1], [0], []]],
+	['is alone', ['ok thanks'], [[0], [], []]],
+])(
+	'a text that %s goes to Other with the reason, and holds up no other',
+	async (_, texts, expected) => {
+		scene.standin.settings.refusedAnchor = /ok thanks/;
+		const result = await route(texts);
+		expect([idsBy(result), result.outputs[0][0].reason]).toEqual([
+			expected,
+			expect.stringMatching(/cannot search for this text/),
+		]);
+		expect(scene.standin.requests('search').length).toBeLessThan(15);
+	},
+);
+
+test('a text that is still not searchable after 15 minutes goes to Other on Retry', async () => {
+	scene.standin.settings.indexLagMs = Infinity;
+	const { credential } = scene.standin;
+	const workflow = buildWorkflow(
+		chain(START, action(routeBy([BILLING], { routeWait: 2 }))),
+		credential,
+		scene.process.skippingTypes,
+	);
+	const first = await scene.skipping(
+		execute(workflow, START, [{ json: { text: 'invoice' } }], credential),
+	);
+	await scene.clock.skip(900_000);
+	const { runData } = (await scene.skipping(retry(workflow, first, credential))).data.resultData;
+	expect([first.status, runData.Semantik[0].data.main[0][0].json.reason]).toEqual([
+		'error',
+		expect.stringMatching(/within 15 minutes/),
+	]);
+});
+
+test('an item whose best role is below Minimum Score goes to Other, with that score', async () => {
+	const result = await route(['invoice', 'invoice one two three four five'], {
+		options: { minScore: 0.6 },
+	});
+	expect([idsBy(result), result.outputs[0]]).toMatchObject([
+		[[1], [0], []],
+		[{ route: 'Other', role: null, score: expect.closeTo(0.4, 1) }],
 	]);
 });
 

@@ -6,7 +6,7 @@ const { TEAMS } = require('../support/roles');
 const { atMost, inTurn, stallOf, yardsticks } = require('./measure');
 
 const ACTION = 'n8n-nodes-semantik.semantik';
-const ROUTE = { operation: 'route', roles: { values: TEAMS } };
+const ROUTE = { operation: 'route', outputPerRole: true, roles: { values: TEAMS } };
 
 /** The first `unfit` of them fit no role. */
 function tickets(count, unfit) {

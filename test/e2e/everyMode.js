@@ -120,7 +120,9 @@ function roles(scene) {
 			.then(() => n8n.publish(id))
 			.catch(() => {});
 		const [report] = await scene.reports(id, 1);
-		expect(report.description).toMatch(/Accounts now feeds Billing; it fed Accounts/);
+		expect(report.description).toMatch(
+			/Delete these wires: Accounts → Billing; Billing → Accounts/,
+		);
 		rounds.push(publishAll());
 		await n8n.editWorkflow(id, ({ connections: { Trigger } }) => {
 			Trigger.main = [2, 1, 0, 3].map((output) => Trigger.main[output]);
@@ -138,11 +140,42 @@ function roles(scene) {
 		expect(await scene.reports(id, 1)).toHaveLength(1);
 	});
 
+	test('Route as the last step of a sub-workflow gives its caller every item', async () => {
+		const called = node(
+			'Called',
+			'n8n-nodes-base.executeWorkflowTrigger',
+			{ inputSource: 'passthrough' },
+			{ typeVersion: 1.1 },
+		);
+		const route = action({
+			operation: 'route',
+			textSource: 'field',
+			roles: { values: TEAMS.slice(0, 2) },
+		});
+		const workflowId = {
+			__rl: true,
+			mode: 'id',
+			value: await scene.errorWorkflow(chain(called, route)),
+		};
+		const call = node(
+			'Call',
+			'n8n-nodes-base.executeWorkflow',
+			{ workflowId },
+			{ typeVersion: 1.2 },
+		);
+		const { output } = await scene.run(
+			...itemsOf(['parcel', 'weather', 'invoice'].map((text) => ({ text }))),
+			call,
+		);
+		expect(output.map((item) => item.route)).toEqual(['Delivery', 'Other', 'Billing']);
+	});
+
 	test('Route sends each row out of one output, and Retry after a failed search stores nothing again', async () => {
 		const { n8n, standin } = scene;
 		const rows = ['the weather', 'charged twice', 'lost package'].map((text, id) => ({ id, text }));
 		const route = action({
 			operation: 'route',
+			outputPerRole: true,
 			textSource: 'field',
 			roles: { values: TEAMS.slice(0, 2) },
 		});

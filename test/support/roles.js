@@ -10,8 +10,13 @@ const TEAMS = [
 	['Privacy', 'delete data', 'consent\ncookie'],
 ].map(([name, description, examples]) => ({ name, description, examples }));
 
-/** The trigger's parameters for these roles. */
-const byRole = (values, options = {}) => ({ event: 'role', roles: { values }, options });
+/** The trigger's parameters for these roles, with an output for each. */
+const byRole = (values, options = {}) => ({
+	event: 'role',
+	outputPerRole: true,
+	roles: { values },
+	options,
+});
 
 /** The plain reference: each role's score by its nearest text, and how far that is above the role's bar. */
 const scoresOf = (roles, message) =>

@@ -12,7 +12,7 @@ const node = (name, type, parameters = {}, fields = {}) => ({
 });
 
 /** What a new node gets. */
-const NEWEST = 1.3;
+const NEWEST = 1.4;
 
 const ours =
 	(name, type) =>

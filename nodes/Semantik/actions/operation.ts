@@ -77,6 +77,8 @@ export interface Operation {
 	/** Its entry under Operation. */
 	menu: INodePropertyOptions;
 	form: FormPart[];
+	/** Throws if no item may leave by any output. Such an error fails the execution, whatever On Error says. */
+	checkOutputs?(context: IExecuteFunctions): Promise<void>;
 	start(run: Run): ItemRunner;
 }
 

@@ -2,6 +2,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
 import type { Clock } from '../api/clock';
 import { factsOf, stoppedError } from '../api/errors';
+import { overrideSettings } from '../host/internals';
 import { toNodeError } from '../host/nodeError';
 import { Parameters } from '../host/parameters';
 import { errorText, explain, inOneMessage, Problem } from '../host/problem';
@@ -88,7 +89,7 @@ export async function runItems(
 ): Promise<INodeExecutionData[][]> {
 	const node = context.getNode();
 	const items = context.getInputData();
-	const continues = context.continueOnFail();
+	let continues = context.continueOnFail();
 	const asTool = node.type.endsWith('Tool');
 	const parameters = new Parameters(
 		...actionAsToday(node, (path, item) => context.getNodeParameter(path, item), items),
@@ -117,6 +118,12 @@ export async function runItems(
 	};
 	try {
 		const operation = chosenOperation(parameters);
+		if (!asTool)
+			await operation.checkOutputs?.(context).catch((error: unknown) => {
+				continues = false;
+				overrideSettings(context, { onError: 'stopWorkflow', continueOnFail: false });
+				throw error;
+			});
 		loop = new Loop(CONCURRENCY.read(parameters), clock, signal);
 		const use = { clock, signal, cut: life.signal };
 		const connection: Run['connection'] = (item) => connections(item);

@@ -39,6 +39,11 @@ export class SemantikError extends Error {
 export const factsOf = (error: unknown): Readonly<Partial<Facts>> =>
 	error instanceof SemantikError ? error.facts : {};
 
+/** For the `catch` of a search. Semantik may refuse a query for its text alone, which then gives no page. */
+export function nothingIfRefused(error: unknown): undefined {
+	if (factsOf(error).code !== 'invalid_request') throw error;
+}
+
 export const stoppedError = (uncertain = false): SemantikError =>
 	new SemantikError({ code: 'stopped', cause: 'The request was stopped', retry: 'no', uncertain });
 

@@ -79,17 +79,20 @@ const INCLUDE_VECTOR = switchOption({
 	description: "Whether to add each message's embedding. A search then gives at most 50 results.",
 });
 
-const MIN_SCORE = optionalField(
-	{
-		displayName: 'Minimum Score',
-		name: 'minScore',
-		type: 'number',
-		typeOptions: { numberPrecision: 3 },
-		default: 0,
-		description: 'Leave out messages whose score is below this',
-	},
-	(value, label) => toNumber(value, label, { min: -1, max: Infinity }),
-).inOptions();
+export const minimumScore = (description: string): Field<number | undefined> =>
+	optionalField(
+		{
+			displayName: 'Minimum Score',
+			name: 'minScore',
+			type: 'number',
+			typeOptions: { numberPrecision: 3 },
+			default: 0,
+			description,
+		},
+		(value, label) => toNumber(value, label, { min: -1, max: Infinity }),
+	).inOptions();
+
+const MIN_SCORE = minimumScore('Leave out messages whose score is below this');
 
 export const TIME_WINDOW = optionalField(
 	{

@@ -1,8 +1,8 @@
 import type {
+	IDataObject,
 	IExecuteFunctions,
 	INode,
 	INodeExecutionData,
-	INodeParameters,
 	IRun,
 	IRunExecutionData,
 	ITriggerFunctions,
@@ -38,11 +38,17 @@ export function stepsByOutput(context: Context): INode[][] {
 }
 
 /**
- * This node's parameters in the workflow that is being run. n8n gives a trigger's first step the node
+ * This node in the workflow that is being run. n8n gives a trigger's first step the node
  * as it was when the trigger started, though the wires around it are those of today.
  */
-export const parametersNow = (context: IExecuteFunctions): INodeParameters =>
-	internals(context).workflow.nodes[context.getNode().name]?.parameters ?? {};
+export const nodeNow = (context: Context): INode =>
+	internals(context).workflow.nodes[context.getNode().name] ?? context.getNode();
+
+/** The static data of every node, also of those that have been renamed or deleted since. */
+export const staticDataOfAllNodes = (context: Context): IDataObject[] =>
+	Object.entries(internals(context).workflow.staticData).flatMap(([key, data]) =>
+		key.startsWith('node:') ? [data as IDataObject] : [],
+	);
 
 /** The step's input before Execute Once has cut it to one item. */
 export const wholeInput = (context: IExecuteFunctions): INodeExecutionData[] =>

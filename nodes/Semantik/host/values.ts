@@ -5,6 +5,9 @@ import { Problem } from './problem';
 export const isBlank = (value: unknown): boolean =>
 	value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
 
+/** A text without a letter or a digit, such as a lone emoji, may mean nothing to a model. */
+export const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
+
 export const gaveNothing = (label: string): Problem =>
 	new Problem(
 		`The expression in ${label} gave nothing`,

@@ -2,7 +2,8 @@ import { digest } from '../api/digest';
 import { excerpt } from '../api/errors';
 import { LIMITS } from '../api/limits';
 import { anyOfTexts } from '../api/semql';
-import { anyField, optionalField, optionalNumber, type Field } from '../fields/field';
+import { anyField, optionalField, optionalNumber, switchField, type Field } from '../fields/field';
+import { notice, type FormPart } from '../fields/form';
 import { Rows, type Row } from '../fields/rows';
 import type { Parameters } from '../host/parameters';
 import { looseName } from '../host/paths';
@@ -55,6 +56,28 @@ export const ROLES = new Rows(
 	'Role',
 	[NAME, DESCRIPTION, EXAMPLES],
 );
+
+const OUTPUT_PER_ROLE = switchField({
+	displayName: 'An Output for Each Role',
+	name: 'outputPerRole',
+	type: 'boolean',
+	noDataExpression: true,
+	default: false,
+	description:
+		'Whether each role gets an output of its own. n8n does not move their wires, so you must mend those whenever you add, remove or move a role.',
+	displayOptions: { hide: { '@tool': [true] } },
+});
+
+export const outputFields: FormPart[] = [
+	OUTPUT_PER_ROLE,
+	notice(
+		'oneOutputNotice',
+		'Each item gets the field "route". To send it on, add a Switch with a rule for each role, and a fallback.',
+		{
+			show: { outputPerRole: [false] },
+		},
+	),
+];
 
 /** `description` says where a close call goes. */
 export const closeCallMargin = (description: string): Field<number | undefined> =>
@@ -109,10 +132,11 @@ function readRole(parameters: Parameters, row: Row, number: number, item: number
 	if (!name)
 		throw new Problem(`Role ${number} has no name`, 'Fill in its Name, or remove the role.');
 	const given = row(EXAMPLES).read(parameters, item) ?? [];
-	const examples = [given]
-		.flat()
-		.filter((each) => !isBlank(each))
-		.flatMap((each) => toTrimmed(each, row(EXAMPLES).label).split(/[\r\n]+/));
+	const { label } = row(EXAMPLES);
+	// An entry of a list is one example, also if it is a mail of several lines.
+	const examples = Array.isArray(given)
+		? given.filter((each) => !isBlank(each)).map((each) => toTrimmed(each, label))
+		: toTrimmed(given, label).split(/[\r\n]+/);
 	const description = row(DESCRIPTION).read(parameters, item) ?? '';
 	const texts = distinct([description, ...examples].map((text) => text.trim()).filter(Boolean));
 	if (texts.length === 0) {
@@ -127,6 +151,22 @@ function readRole(parameters: Parameters, row: Row, number: number, item: number
 		`The role "${excerpt(name)}" has ${excess}`,
 		'Remove or shorten some examples.',
 	);
+}
+
+/** Which of two roles with the same text got a message would be chance. */
+function checkNoSharedText(list: Role[]): void {
+	const owners = new Map<string, string>();
+	for (const { name, texts } of list) {
+		for (const text of texts) {
+			const owner = owners.get(looseName(text)) ?? name;
+			owners.set(looseName(text), owner);
+			if (owner === name) continue;
+			throw new Problem(
+				`The roles "${excerpt(owner)}" and "${excerpt(name)}" both have the text "${excerpt(text)}"`,
+				'Remove it from one of them.',
+			);
+		}
+	}
 }
 
 /** `otherOutput` is the name of the node's output that belongs to no role, if it has one. */
@@ -145,6 +185,7 @@ export function readRoles(parameters: Parameters, otherOutput?: string, item = 0
 			);
 		outputs.add(looseName(name));
 	}
+	checkNoSharedText(list);
 	const texts = distinct(list.flatMap((role) => role.texts));
 	return {
 		list,

@@ -9,15 +9,17 @@ export const OTHER_OUTPUT = 'Other';
 const ROLE_NAMES =
 	'($parameter.roles?.values ?? []).map((role, index) => role.name?.trim() || "Role " + (index + 1))';
 const AS_OUTPUTS = '.map((displayName) => ({ type: "main", displayName }))';
+const ONE_OUTPUT = '$parameter.outputPerRole === false';
 
 /** A form without roles keeps one output, and so its wire. */
-export const TRIGGER_OUTPUTS: ExpressionString = `={{ $parameter.event !== "role" || !${ROLE_NAMES}.length ? ["main"] : ${ROLE_NAMES}.concat([undefined, null, ""].includes($parameter.options?.closeCall) ? [] : ["${CLOSE_CALL_OUTPUT}"])${AS_OUTPUTS} }}`;
+export const TRIGGER_OUTPUTS: ExpressionString = `={{ $parameter.event !== "role" || ${ONE_OUTPUT} || !${ROLE_NAMES}.length ? ["main"] : ${ROLE_NAMES}.concat([undefined, null, ""].includes($parameter.options?.closeCall) ? [] : ["${CLOSE_CALL_OUTPUT}"])${AS_OUTPUTS} }}`;
 
-export const ACTION_OUTPUTS: ExpressionString = `={{ $parameter.operation !== "route" ? ["main"] : ["${OTHER_OUTPUT}"].concat(${ROLE_NAMES})${AS_OUTPUTS} }}`;
+export const ACTION_OUTPUTS: ExpressionString = `={{ $parameter.operation !== "route" || ${ONE_OUTPUT} ? ["main"] : ["${OTHER_OUTPUT}"].concat(${ROLE_NAMES})${AS_OUTPUTS} }}`;
 
-export interface Output {
+/** Where an item can be sent: to a role, to Other or to Close Call. With An Output for Each Role, each is an output. */
+export interface Destination {
 	name: string;
-	/** Stands for a role's description and examples, by which it is known again under a new name. */
+	/** Only for a role: a hash of its description and examples, by which it is known again under a new name. */
 	texts?: string;
 }
 
@@ -27,7 +29,11 @@ interface Saved {
 	options?: { closeCall?: unknown };
 }
 
-export const roleOutputs = (parameters: INodeParameters): Output[] =>
+/** The node in an execution that failed before this switch existed lacks it, and had an output for each role. */
+export const hasOutputPerRole = ({ outputPerRole }: INodeParameters): boolean =>
+	outputPerRole !== false;
+
+export const roleDestinations = (parameters: INodeParameters): Destination[] =>
 	((parameters as Saved).roles?.values ?? []).map(({ name, description, examples }) => ({
 		name: String(name).trim(),
 		texts: digest(description, examples),

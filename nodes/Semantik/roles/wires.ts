@@ -1,69 +1,115 @@
 import { digest } from '../api/digest';
 import { ownPath, readObject, writeObject } from '../host/files';
-import { stepsByOutput, type Context } from '../host/internals';
+import {
+	allNodes,
+	nodeNow,
+	staticDataOfAllNodes,
+	stepsByOutput,
+	type Context,
+} from '../host/internals';
 import { Problem } from '../host/problem';
-import type { Output } from './outputs';
+import { sentences } from '../host/words';
+import { hasOutputPerRole, type Destination } from './outputs';
 
 // n8n keeps a wire on the first, second or third output, whatever that is now called. So after a role
-// is added, removed or moved, messages would go to a neighbour's steps. The node remembers which
-// steps each output fed, and runs nothing if an output has moved and its wires have not.
+// is added, removed or moved, messages would go to a neighbour's steps. The node remembers which steps
+// each output fed. When the list of outputs has changed, it runs nothing until each feeds the same again.
+
+const ONE_OUTPUT = 'the main output';
+const ERROR_OUTPUT = 'Error';
 
 type Step = { id: string; name: string };
-type Wired = Output & { steps: Step[] };
-type Memory = { outputs: Wired[]; at: number };
+type Output = Destination & { steps: Step[] };
+/** A later release must still read this. 0.4.0 kept no `nodeId`, and no error output. */
+type Memory = { outputs: Output[]; at: number; nodeId?: string };
 
 /** A step may be renamed, and the API gives it a new ID, but seldom both at once. */
-const has = (steps: Step[], { id, name }: Step): boolean =>
-	steps.some((step) => step.id === id || step.name === name);
+const isSameStep = (a: Step, b: Step): boolean => a.id === b.id || a.name === b.name;
 
-const listed = (steps: Step[]): string => steps.map(({ name }) => name).join(' and ') || 'nothing';
+const without = (steps: Step[], others: Step[]): Step[] =>
+	steps.filter((step) => !others.some((other) => isSameStep(step, other)));
 
-/** What is wrong with each output that has left its wires behind. */
-function slipsOf(before: Wired[], now: Wired[], stepsAt: Step[][]): string[] {
-	const isGone = ({ name }: Wired): boolean => !now.some((output) => output.name === name);
-	return now.flatMap(({ name, texts, steps }, place) => {
-		const earlier =
-			before.find((output) => output.name === name) ??
-			before.find((output) => texts && output.texts === texts && isGone(output));
-		if (!earlier || earlier === before[place]) return [];
-		const fed = earlier.steps;
-		if (fed.length > 0 && fed.every((step) => has(steps, step))) return [];
-		const hasNeighbours = steps.some(
-			(step) => has(before[place]?.steps ?? [], step) && !has(fed, step),
-		);
-		const leftItsOwn =
-			steps.length === 0 && fed.some((step) => has(stepsAt[before.indexOf(earlier)] ?? [], step));
-		return hasNeighbours || leftItsOwn
-			? [`${name} now feeds ${listed(steps)}; it fed ${listed(fed)}`]
-			: [];
+/** For each output of `now`, the same output in `before`. A role with a new name is known by its texts. */
+function earlierOutputs(before: Output[], now: Output[]): Array<Output | undefined> {
+	const hasName = (a: Output) => (b: Output) => a.name === b.name && !a.texts === !b.texts;
+	const gone = before.filter((output) => !now.some(hasName(output)));
+	return now.map(
+		(output) =>
+			before.find(hasName(output)) ?? gone.find(({ texts }) => texts && texts === output.texts),
+	);
+}
+
+/** What the user must do about the wires. Nothing if the list of outputs is unchanged, or all wires are right. */
+function repairsOf(before: Output[], now: Output[], allSteps: Step[]): string | undefined {
+	const earlier = earlierOutputs(before, now);
+	if (before.length === now.length && earlier.every((output, place) => output === before[place]))
+		return undefined;
+	const wires = { toDelete: [] as string[], toDraw: [] as string[] };
+	now.forEach(({ name, steps }, place) => {
+		const fed = earlier[place]?.steps;
+		// An output that existed feeds what it fed. A new one may feed anything but what its position fed.
+		const wanted = fed
+			? allSteps.filter((step) => fed.some((other) => isSameStep(step, other)))
+			: without(steps, before[place]?.steps ?? []);
+		const wireTo = (step: Step): string => `${name} → ${step.name}`;
+		wires.toDelete.push(...without(steps, wanted).map(wireTo));
+		wires.toDraw.push(...without(wanted, steps).map(wireTo));
 	});
+	if (wires.toDelete.length + wires.toDraw.length === 0) return undefined;
+	const added = now.filter((_, place) => !earlier[place]).map(({ name }) => name);
+	return sentences(
+		wires.toDelete.length > 0 && `Delete these wires: ${wires.toDelete.join('; ')}.`,
+		wires.toDraw.length > 0 && `Draw these wires: ${wires.toDraw.join('; ')}.`,
+		added.length > 0 && `Give each new output a step of its own: ${added.join('; ')}.`,
+	);
+}
+
+/** n8n keeps static data by a node's name. So after a rename, the memory is under the old name. */
+function publishedMemory(context: Context, nodeId: string): Memory | undefined {
+	const [byId] = staticDataOfAllNodes(context)
+		.map(({ wires }) => wires as Memory | undefined)
+		.filter((memory) => memory?.nodeId === nodeId)
+		.sort((a, b) => b!.at - a!.at);
+	// A workflow that is saved through the API may get new IDs.
+	const byName = context.getWorkflowStaticData('node').wires as Memory | undefined;
+	return byId ?? (allNodes(context).some(({ id }) => id === byName?.nodeId) ? undefined : byName);
 }
 
 /**
- * Throws if an output has moved without its wires, and else remembers them. A published workflow
- * remembers them in its static data. n8n does not save that in a test, so a test uses a file.
+ * Throws if the outputs have changed without their wires, and else remembers them. `then` says what to
+ * do after the repair. A published workflow remembers in its static data. n8n does not save static data
+ * in a test, so a test uses a file.
  */
-export async function checkWires(context: Context, outputs: Output[]): Promise<void> {
-	const stepsAt = stepsByOutput(context).map((all) => all.map(({ id, name }) => ({ id, name })));
-	const now = outputs.map((output, place) => ({ ...output, steps: stepsAt[place] ?? [] }));
-	const isSame = (memory?: Memory): boolean =>
-		JSON.stringify(memory?.outputs) === JSON.stringify(now);
-	const staticData = context.getWorkflowStaticData('node');
-	const published = staticData.wires as Memory | undefined;
+export async function checkWires(
+	context: Context,
+	destinations: Destination[],
+	then: string,
+): Promise<void> {
+	const { id: nodeId, parameters, onError } = nodeNow(context);
+	const stepsAt = stepsByOutput(context);
+	const now = [
+		...(hasOutputPerRole(parameters) ? destinations : [{ name: ONE_OUTPUT }]),
+		...(onError === 'continueErrorOutput' ? [{ name: ERROR_OUTPUT }] : []),
+	].map((output, place) => ({
+		...output,
+		steps: (stepsAt[place] ?? []).map(({ id, name }) => ({ id, name })),
+	}));
+	const published = publishedMemory(context, nodeId);
+	const isAsPublished = JSON.stringify(published?.outputs) === JSON.stringify(now);
 	const isTest = context.getMode() === 'manual';
-	if (isSame(published) && !isTest) return;
+	if (isAsPublished && !isTest && published?.nodeId === nodeId) return;
 
-	const file = ownPath('wires', digest(context.getWorkflow().id, context.getNode().id));
+	const file = ownPath('wires', digest(context.getWorkflow().id, nodeId));
 	const tested = await readObject<Memory>(file);
 	const latest = (tested?.at ?? 0) > (published?.at ?? 0) ? tested : published;
-	const slips = latest && !isSame(published) ? slipsOf(latest.outputs, now, stepsAt) : [];
-	if (slips.length > 0) {
+	const repairs = latest && !isAsPublished && repairsOf(latest.outputs, now, allNodes(context));
+	if (repairs) {
 		throw new Problem(
-			`The roles have moved, and their wires have not: ${slips.join('. ')}`,
-			'Wire each of these outputs to what it fed. To send a role elsewhere, do that first, run or publish the workflow, and then change its wire.',
+			'Nothing ran, because the outputs have changed and their wires have not',
+			sentences(repairs, then, 'To wire an output otherwise, do so after the next run.'),
 		);
 	}
-	const memory: Memory = { outputs: now, at: Date.now() };
+	const memory: Memory = { outputs: now, at: Date.now(), nodeId };
 	if (isTest) writeObject(file, memory);
-	else staticData.wires = memory;
+	else context.getWorkflowStaticData('node').wires = memory;
 }

@@ -6,7 +6,7 @@ import { TIME_WINDOW } from '../fields/query';
 // earlier version is today's, with the defaults and the fields that it had. nodes.ts reads them.
 
 /** Of both nodes. A new node gets the last. */
-export const VERSIONS = [1, 1.1, 1.2, 1.3];
+export const VERSIONS = [1, 1.1, 1.2, 1.3, 1.4];
 
 /** Those of the trigger's options that stood at the top of its form in `version`. */
 export const switchesAtTop = (version: number): string[] =>
@@ -63,6 +63,7 @@ function triggerOptions(version: number, entry: INodeProperties): INodePropertie
 /** What stands for one of today's entries in a node of `version`. */
 function inVersion(version: number, entry: INodeProperties): INodeProperties[] {
 	const { name } = entry;
+	if (version < 1.4 && name === 'outputPerRole') return [{ ...entry, default: true }];
 	if (version < 1.3 && hasOption(entry, 'catchUp')) return triggerOptions(version, entry);
 	if (version < 1.2 && name === 'options' && hasOption(entry, 'vector'))
 		return [

@@ -3,7 +3,7 @@ import type { Clock } from '../api/clock';
 import { isObject } from '../api/json';
 import { MATCH_DELAY_MS } from '../api/margins';
 import { statOf } from '../host/files';
-import { overrideSettings, parametersNow, wholeInput } from '../host/internals';
+import { nodeNow, overrideSettings, wholeInput } from '../host/internals';
 import { ask, post } from '../host/mailbox';
 import { inQueueMode } from '../host/n8nProcess';
 import { canPublish, markExecution } from '../host/origin';
@@ -11,7 +11,7 @@ import { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { handBack } from '../host/triggerHost';
 import { counted, sentences } from '../host/words';
-import { checkWires } from '../roles/wires';
+
 import { triggerAsToday } from '../saved/nodes';
 import { recoveryAsToday } from '../saved/triggerState';
 import {
@@ -113,13 +113,13 @@ async function faultOfRoles(
 	outputs: Outputs,
 	items: IDataObject[],
 ): Promise<Error | void> {
-	if (items.some((item) => outputs.indexOf(item) < 0)) {
+	if (items.some((item) => outputs.destinationOf(item) < 0)) {
 		return new Problem(
 			`${counted(items.length, 'match')} did not run, because the roles have changed`,
 			'Press Retry with the original workflow.',
 		);
 	}
-	if (outputs.byRole) return await checkWires(context, outputs.all).catch((error: Error) => error);
+	return await outputs.checkWires(context).catch((error: Error) => error);
 }
 
 /** Sends matches to their outputs, unless the workflow has changed in a way that the trigger must know first. */
@@ -155,7 +155,7 @@ export async function firstStep(
 	const { node } = context.getExecuteData();
 	const input = wholeInput(context);
 	const json = input[0]?.json ?? {};
-	const outputs = new Outputs(parametersNow(context));
+	const outputs = new Outputs(nodeNow(context).parameters);
 	const isTest = context.getMode() === 'manual';
 	markExecution(context);
 	if (outputs.byRole || !isTest) overrideSettings(context, ONLY_MATCHES);

@@ -14,7 +14,7 @@ import { targetOptions } from '../fields/target';
 import { toAddress } from '../host/account';
 import { toReach } from '../host/times';
 import { toName } from '../host/values';
-import { closeCallMargin, ROLES } from '../roles/form';
+import { closeCallMargin, outputFields, ROLES } from '../roles/form';
 
 const BY_ROLE = { '/event': ['role'] };
 const IN_GROUP = { '/options.group': IS_SET };
@@ -37,7 +37,7 @@ export const EVENT = choiceField({
 			name: 'A Message, by Role',
 			value: 'role',
 			action: 'On a message by role',
-			description: 'Sends each message to the output of the role that fits it best',
+			description: 'Runs for each message that fits a role, and says which fits best',
 		},
 	],
 });
@@ -90,7 +90,7 @@ export const CONTENT = switchField({
 }).inOptions();
 
 export const CLOSE_CALL = closeCallMargin(
-	'Adds the output Close Call, for each message whose best role leads the next by less than this score',
+	'A message whose best role leads the next by less than this score gets the route Close Call',
 ).shownAs({ displayOptions: { show: BY_ROLE } });
 
 export const GROUP = optionalField(
@@ -241,10 +241,11 @@ export const triggerForm: FormPart[] = [
 	EVENT,
 	displayedIf({ hide: { event: ['role'] } }, queryFields(CONDITIONS)),
 	displayedIf({ show: { event: ['role'] } }, [
+		...outputFields,
 		ROLES,
 		notice(
 			'rolesNotice',
-			"A message that fits no role triggers nothing. If every one must reach someone, use the Semantik node's operation Route.",
+			"A message that fits no role triggers nothing. If every one must reach someone, use the Semantik node's operation Classify or Route.",
 		),
 	]),
 	ON_DISCONNECT,

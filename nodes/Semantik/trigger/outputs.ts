@@ -1,42 +1,56 @@
 import type { IDataObject, INodeExecutionData, INodeParameters } from 'n8n-workflow';
+import type { Context } from '../host/internals';
 import {
 	CLOSE_CALL_OUTPUT,
+	hasOutputPerRole,
 	isCloseCall,
 	marginOf,
-	roleOutputs,
-	type Output,
+	roleDestinations,
+	type Destination,
 } from '../roles/outputs';
+import { checkWires } from '../roles/wires';
 
 /** The outputs of the trigger as one version of its workflow has them. */
 export class Outputs {
-	/** Empty unless it routes by role. */
-	readonly all: Output[] = [];
 	readonly byRole: boolean;
+	/** Empty unless the trigger routes by role. */
+	private readonly destinations: Destination[] = [];
 	private readonly margin?: number;
+	private readonly perRole: boolean = false;
 
 	constructor(parameters: INodeParameters) {
 		this.byRole = parameters.event === 'role';
 		if (!this.byRole) return;
+		this.perRole = hasOutputPerRole(parameters);
 		this.margin = marginOf(parameters);
-		this.all = roleOutputs(parameters);
-		if (this.margin !== undefined) this.all.push({ name: CLOSE_CALL_OUTPUT });
+		this.destinations = roleDestinations(parameters);
+		if (this.margin !== undefined) this.destinations.push({ name: CLOSE_CALL_OUTPUT });
 	}
 
-	/** It goes by the role's name, never by a position that an edit may have changed. -1 if there is none. */
-	indexOf({ role, lead }: IDataObject): number {
+	/** The position of an item's destination, found by the name of its role. -1 if that role is gone. */
+	destinationOf({ role, lead }: IDataObject): number {
 		if (!this.byRole) return 0;
-		const index = this.all.findIndex(({ name, texts }) => texts && name === role);
-		return index >= 0 && isCloseCall(lead, this.margin) ? this.all.length - 1 : index;
+		const index = this.destinations.findIndex(({ name, texts }) => texts && name === role);
+		return index >= 0 && isCloseCall(lead, this.margin) ? this.destinations.length - 1 : index;
 	}
 
-	/** Every item must have an output. */
+	async checkWires(context: Context): Promise<void> {
+		if (this.byRole) await checkWires(context, this.destinations, 'Then publish the workflow.');
+	}
+
+	/** Every item must have a destination. */
 	share(items: IDataObject[]): INodeExecutionData[][] {
-		const outputs = Array.from({ length: this.all.length || 1 }, (): INodeExecutionData[] => []);
+		const { byRole, perRole, destinations, margin } = this;
+		const outputs = Array.from(
+			{ length: (perRole && destinations.length) || 1 },
+			(): INodeExecutionData[] => [],
+		);
 		items.forEach((item, index) => {
-			const json = this.byRole
-				? { ...item, close_call: isCloseCall(item.lead, this.margin) }
+			const place = this.destinationOf(item);
+			const json = byRole
+				? { ...item, close_call: isCloseCall(item.lead, margin), route: destinations[place].name }
 				: item;
-			outputs[this.indexOf(item)].push({ json, pairedItem: { item: index } });
+			outputs[perRole ? place : 0].push({ json, pairedItem: { item: index } });
 		});
 		return outputs;
 	}

@@ -43,6 +43,8 @@ export class Service {
 	access!: Access;
 	/** Whether Semantik rounds the window of a search up. There once that has been found out. */
 	roundsWindows?: boolean;
+	/** Semantik has refused the query of all roles together, so each role is asked instead. */
+	refusesRolesTogether = false;
 
 	constructor(
 		private readonly settings: Settings,

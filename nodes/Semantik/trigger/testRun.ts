@@ -13,7 +13,7 @@ import { explain, Problem } from '../host/problem';
 import { startOf } from '../host/times';
 import { sentences } from '../host/words';
 import { askEachRole, choose, type Scores } from '../roles/choice';
-import { checkWires } from '../roles/wires';
+
 import { findTrigger } from './lifecycle/registry';
 import { Outputs } from './outputs';
 import { itemOf } from './queue/item';
@@ -95,7 +95,7 @@ async function storedMatches({ service, settings, state, outputs }: Test): Promi
 		})
 		.sort((a, b) => Number(b.score) - Number(a.score))
 		.filter((json) => {
-			const output = outputs.indexOf(json);
+			const output = outputs.destinationOf(json);
 			counts.set(output, (counts.get(output) ?? 0) + 1);
 			return counts.get(output)! <= (roles ? STORED.ofEachRole : STORED.matches);
 		});
@@ -193,7 +193,7 @@ export async function runTest(
 		textWaitMs: Math.min(form.textWaitMs, TEXT_WAIT_MS),
 	};
 	const outputs = new Outputs(node.parameters);
-	if (outputs.byRole) await checkWires(context, outputs.all);
+	await outputs.checkWires(context);
 	const hint = (message: string | undefined): void => {
 		if (message && 'addExecutionHints' in context)
 			context.addExecutionHints({ message, type: 'info', location: 'outputPane' });

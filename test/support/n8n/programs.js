@@ -99,4 +99,13 @@ async function cachedProgram(name) {
 	return path.join(dir, 'bin', name);
 }
 
-module.exports = { cached, cachedProgram, emptyProject, findOnPath, nodeBinary, programDir, run };
+module.exports = {
+	cached,
+	cacheDir,
+	cachedProgram,
+	emptyProject,
+	findOnPath,
+	nodeBinary,
+	programDir,
+	run,
+};

@@ -4,6 +4,8 @@ const { bestRole, byRole, isClearCut, TEAMS } = require('../../support/roles');
 const { useScene } = require('../../support/scene');
 const { until } = require('../../support/until');
 
+const { link, node } = require('../../support/workflows');
+
 const scene = useScene();
 const MARGIN = 0.05;
 const WORDS = 'invoice payment parcel courier password kettle price weather late'.split(' ');
@@ -27,11 +29,23 @@ test.each(Array.from({ length: SEEDS }, (_, i) => i + 1))(
 		});
 		let roles = TEAMS.slice(0, 3);
 		let [gate, open] = [];
-		const [lives, due, texts] = [[], [], new Map()];
+		const [lives, due, texts, cameThrough] = [[], [], new Map(), new Map()];
 
 		async function start(activation) {
 			const parameters = { ...byRole(roles, options), onDisconnect: 'recover' };
-			const settings = { like: lives[0], activation, step: () => gate };
+			// Each output leads to the scene's step through a step of its own name.
+			const names = [...roles.map(({ name }) => name), 'Close Call'];
+			function change({ nodes, connections }) {
+				nodes.push(...names.map((name) => node(name, 'pass', {}, { id: name })));
+				connections.Trigger.main = names.map((name) => link({ name }));
+				for (const name of names) connections[name] = { main: [link({ name: 'Step' })] };
+			}
+			function step(items, context) {
+				for (const { message_id } of items)
+					cameThrough.set(message_id, context.getInputSourceData().previousNode);
+				return gate;
+			}
+			const settings = { like: lives[0], activation, step, change };
 			lives.push(
 				Object.assign(await scene.skipping(scene.listen(parameters, settings)), { roles }),
 			);
@@ -99,19 +113,16 @@ test.each(Array.from({ length: SEEDS }, (_, i) => i + 1))(
 
 		expect([ran(), due.filter((id) => !ran().includes(id))]).toEqual([[...new Set(ran())], []]);
 		for (const life of lives) {
-			life.items.forEach(({ message_id, content, role, runner_up, lead }, index) => {
+			life.items.forEach(({ message_id, content, role, runner_up, lead }) => {
 				if (!isClearCut(life.roles, content, scoreNoise, MARGIN)) return;
 				const best = bestRole(life.roles, texts.get(message_id));
-				const output =
-					best.lead < MARGIN
-						? life.roles.length
-						: life.roles.findIndex(({ name }) => name === best.role);
+				const output = best.lead < MARGIN ? 'Close Call' : best.role;
 				expect([
 					content,
 					best.lead < scoreNoise ? best.role : role,
 					!!runner_up,
 					lead ?? 0,
-					life.outputs[index][1],
+					cameThrough.get(message_id),
 				]).toEqual([
 					texts.get(message_id),
 					best.role,

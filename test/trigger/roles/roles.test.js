@@ -19,6 +19,7 @@ const ranAll = (trigger, count) => scene.clock.skipUntil(() => trigger.ran.lengt
 test.each([
 	[{}, ['main']],
 	[byRole([]), ['main']],
+	[{ event: 'role', roles: { values: TEAMS } }, ['main']],
 	[byRole([BILLING, { name: '' }]), ['Billing', 'Role 2']],
 	[
 		byRole([BILLING, { name: '{{ 1 }} "x"' }], { closeCall: 0 }),
@@ -57,7 +58,10 @@ test.each([
 	[undefined, 0],
 	[0, 2],
 ])('with Close Call Margin %s an exact tie goes to output %d', async (closeCall, output) => {
-	const trigger = await listen(byRole([{ ...BILLING, name: 'Zed' }, BILLING], { closeCall }));
+	scene.standin.settings.scoreNoise = 0;
+	const trigger = await listen(
+		byRole([{ name: 'Zed', examples: 'the invoice' }, BILLING], { closeCall }),
+	);
 	const [id] = publish('invoice');
 	await ranAll(trigger, 1);
 	expect([trigger.outputs, trigger.items]).toMatchObject([
@@ -86,6 +90,35 @@ test("a message that clears its role's bar, and not that of all roles together, 
 	const [id] = publish('invoice a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11');
 	await ranAll(trigger, 1);
 	expect(trigger.outputs).toEqual([[id, 0]]);
+});
+
+test('a new trigger gives every message by one output, with its route', async () => {
+	const trigger = await listen({
+		event: 'role',
+		roles: { values: TEAMS },
+		options: { closeCall: 0.05 },
+	});
+	publish('parcel', 'invoice parcel', 'password');
+	await ranAll(trigger, 3);
+	expect([
+		trigger.outputs.map(([, output]) => output),
+		trigger.items.map(({ route }) => route).sort(),
+	]).toEqual([
+		[0, 0, 0],
+		['Accounts', 'Close Call', 'Delivery'],
+	]);
+});
+
+test('if the query of all roles together is refused, each role is asked', async () => {
+	const trigger = await listen(byRole([BILLING, DELIVERY]));
+	const refuseTogether = (response, serve, { raw }) =>
+		/invoice/.test(raw) && /parcel/.test(raw)
+			? response.writeHead(400).end('{"error":"invalid_request"}')
+			: serve();
+	scene.standin.intercept('search', refuseTogether, Infinity);
+	const [id] = publish('invoice payment for a parcel');
+	await pass(10_000);
+	expect([trigger.outputs, trigger.reports]).toEqual([[[id, 0]], []]);
 });
 
 test("when the best role's stream is dead, its message does not go to the next best", async () => {

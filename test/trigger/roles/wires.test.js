@@ -41,19 +41,19 @@ test.each([
 	[
 		'the first is deleted',
 		[DELIVERY],
-		/Delivery now feeds Tell billing; it fed Tell delivery/,
+		/Delete these wires: Delivery → Tell billing; Close Call → Tell delivery\. Draw these wires: Delivery → Tell delivery; Close Call → Tell a person/,
 		['delivery', 'a person'],
 	],
 	[
 		'one is added',
 		[BILLING, DELIVERY, ACCOUNTS],
-		/Close Call now feeds nothing; it fed Tell a person/,
+		/Delete these wires: Accounts → Tell a person\. Draw these wires: Close Call → Tell a person\. Give each new output a step of its own: Accounts/,
 		['billing', 'delivery', 'accounts', 'a person'],
 	],
 	[
 		'two are swapped',
 		[DELIVERY, BILLING],
-		/Billing now feeds Tell delivery; it fed Tell billing/,
+		/Delete these wires: Delivery → Tell billing; Billing → Tell delivery/,
 		['delivery', 'billing', 'a person'],
 	],
 ])(
@@ -94,6 +94,19 @@ test.each([
 	expect(told).toEqual([['parcel', expected]]);
 });
 
+test('a trigger that is renamed in the same edit is refused too', async () => {
+	await first.close();
+	function change(definition) {
+		wiredTo('billing', 'delivery', 'a person')(definition);
+		definition.connections.Teams = definition.connections.Trigger;
+		delete definition.connections.Trigger;
+	}
+	const options = { like: first, activation: 'update', name: 'Teams', change };
+	await expect(
+		scene.listen(byRole([DELIVERY, BILLING], { closeCall: 0.05 }), options),
+	).rejects.toThrow(/Delete these wires/);
+});
+
 test('an execution that starts as the roles are moved runs nothing by the old wires', async () => {
 	first.definition.nodes[0].parameters = byRole([DELIVERY, BILLING], { closeCall: 0.05 });
 	scene.send(1, 'parcel');
@@ -113,7 +126,7 @@ test("the editor's test is refused too, also for a workflow that was never publi
 	};
 	const run = (roles) => testRun(scene.standin.credential, byRole(roles), options).result;
 	expect((await run([BILLING, DELIVERY])).error).toBeUndefined();
-	expect((await run([DELIVERY])).error.message).toMatch(
-		/Delivery now feeds Tell billing; it fed Tell delivery/,
+	expect((await run([DELIVERY])).error.description).toMatch(
+		/Delete these wires: Delivery → Tell billing/,
 	);
 });

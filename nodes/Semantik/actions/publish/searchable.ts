@@ -2,12 +2,14 @@ import type { IDataObject } from 'n8n-workflow';
 import type { PublishRequest, SearchRequest } from '../../api/client';
 import { sleep } from '../../api/clock';
 
+import { nothingIfRefused } from '../../api/errors';
 import { LIMITS } from '../../api/limits';
 import { backoffMs, REQUEST_RETRY } from '../../api/retry';
 import { writeQuery } from '../../api/semql';
 import { surelyCovering } from '../../api/window';
 import { cutAtBreak } from '../../host/cutText';
 import { errorText } from '../../host/problem';
+import { hasWords } from '../../host/values';
 import type { Run } from '../operation';
 
 /** A message is its own best match, so a short page finds it unless it has many copies. */
@@ -27,6 +29,9 @@ export function queryFor({ namespace, items: [{ text = '', vector }] }: PublishR
 	return writeQuery({ any: [{ kind: 'distance', anchor }], all: [], none: [] });
 }
 
+/** The `searchable_reason` of a text that no search can be expected to find, however long one waits. */
+export const UNSEARCHABLE = 'Semantik cannot search for this text';
+
 const unknown = (reason: string): IDataObject => ({ searchable: null, searchable_reason: reason });
 
 interface Search {
@@ -36,15 +41,17 @@ interface Search {
 	full: Promise<boolean>;
 }
 
-/** Messages with the same text or vector, which one search finds together. */
+/** Messages with the same text or vector. One search finds them all. */
 interface Copies {
-	/** The first of them, whose credential the search uses. */
+	/** The item whose credential the search uses. */
 	item: number;
 	request: Omit<SearchRequest, 'limit'>;
 	from: number;
 	limit: number;
 	searches: number;
 	last?: Search;
+	/** Semantik has refused their text as a query. */
+	isRefused?: boolean;
 }
 
 /** Searches for the messages of one run, each by its own text or vector. */
@@ -81,7 +88,7 @@ export class Searchable {
 	}
 
 	private async find(
-		{ messageId, waitMs }: Published,
+		{ messageId, waitMs, request }: Published,
 		until: number,
 		copies: Copies,
 	): Promise<IDataObject> {
@@ -94,6 +101,8 @@ export class Searchable {
 			});
 			const full = await search.full;
 			if (this.found.has(messageId)) break;
+			const [{ text = '', vector }] = request.items;
+			if (copies.isRefused || !(vector || hasWords(text))) return unknown(UNSEARCHABLE);
 			if (full && search.limit === SHORT_PAGE) {
 				copies.limit = LIMITS.results;
 				if (copies.last === search) copies.last = undefined;
@@ -122,7 +131,11 @@ export class Searchable {
 			query: surelyCovering(request.query, clock.now() - copies.from),
 			limit,
 		});
-		const { results, truncated } = await send(item, request, (client) => client.search(current));
+		const page = await send(item, request, (client) =>
+			client.search(current).catch(nothingIfRefused),
+		);
+		copies.isRefused = !page;
+		const { results = [], truncated = false } = page ?? {};
 		for (const { message_id } of results) this.found.add(message_id);
 		return truncated || results.length >= limit;
 	}

@@ -1,13 +1,20 @@
-import type { IDataObject } from 'n8n-workflow';
+import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
 import { stoppedError } from '../../api/errors';
 import { numberField } from '../../fields/field';
 import { notice, optionsPart } from '../../fields/form';
+import { minimumScore } from '../../fields/query';
 import { targetOptions } from '../../fields/target';
 import { overrideSettings } from '../../host/internals';
 import { number } from '../../host/words';
 import { choose } from '../../roles/choice';
-import { closeCallMargin, readRoles, ROLES, type Roles } from '../../roles/form';
-import { isCloseCall, OTHER_OUTPUT, roleOutputs } from '../../roles/outputs';
+import { closeCallMargin, outputFields, readRoles, ROLES, type Roles } from '../../roles/form';
+import {
+	hasOutputPerRole,
+	isCloseCall,
+	OTHER_OUTPUT,
+	roleDestinations,
+	type Destination,
+} from '../../roles/outputs';
 import { checkWires } from '../../roles/wires';
 import { CONCURRENCY, type ItemRunner, type Operation, type Run } from '../operation';
 import { ADD_TIME, FIT, KEY, textFields } from '../publish/form';
@@ -20,6 +27,8 @@ const CLOSE_CALL = closeCallMargin(
 	'An item whose best role leads the next by less than this score goes to Other, with "close_call" set to true',
 );
 
+const MIN_SCORE = minimumScore('An item whose best role scores below this goes to Other');
+
 const WAIT_LIMIT = numberField(
 	{
 		displayName: 'Wait for Search (Seconds)',
@@ -27,47 +36,64 @@ const WAIT_LIMIT = numberField(
 		type: 'number',
 		typeOptions: { minValue: 1, maxValue: 3600 },
 		default: 120,
-		description:
-			'An item that Semantik has not made searchable after this long is an error. It never goes to Other for that.',
+		description: 'An item that Semantik has not made searchable after this long is an error. ',
 	},
 	{ fractions: true },
 ).inOptions();
 
 /** Fields of the input that would make an item which failed look as if it had been routed. */
-const VERDICT_FIELDS = ['message_id', 'role', 'score', 'runner_up', 'lead', 'close_call'];
+const VERDICT_FIELDS = ['message_id', 'role', 'score', 'runner_up', 'lead', 'close_call', 'route'];
+
+const AFTER_REPAIR =
+	'Then publish the workflow. Each execution that was refused needs Retry, with the currently saved workflow.';
+
+const destinationsOf = (context: IExecuteFunctions): Destination[] => [
+	{ name: OTHER_OUTPUT },
+	...roleDestinations(context.getNode().parameters),
+];
 
 function start(run: Run): ItemRunner {
 	const { context, parameters, items, asTool, loop } = run;
 	const { ledger, ...storing } = publisher(run);
-	const outputs = [{ name: OTHER_OUTPUT }, ...roleOutputs(context.getNode().parameters)];
+	const names = destinationsOf(context).map(({ name }) => name);
+	const perRole = !asTool && hasOutputPerRole(context.getNode().parameters);
 	const rolesOf = (item: number): Roles =>
 		parameters.once(readRoles, ROLES.path, () => readRoles(parameters, OTHER_OUTPUT, item));
 	/** The items that one round of searches serves. */
 	const groups = new Map<string, { roles: Roles; all: Stored[] }>();
 	const stored = new Map<number, Stored & { roles: Roles }>();
-	const counts = outputs.map(() => 0);
-	const outputOf = ({ role, close_call }: IDataObject): number =>
-		close_call || role === null ? 0 : outputs.findLastIndex(({ name }) => name === role);
+	const counts = names.map(() => 0);
+	const placeOf = ({ route }: IDataObject): number => names.indexOf(route as string);
 	// n8n would add an empty item to Other whenever every item has found a role.
-	if (!asTool) overrideSettings(context, { alwaysOutputData: false });
+	if (perRole) overrideSettings(context, { alwaysOutputData: false });
 
 	return {
 		...storing,
-		outputs: asTool ? undefined : { count: outputs.length, of: outputOf },
+		outputs: perRole ? { count: names.length, of: placeOf } : undefined,
 		keepsInput: !asTool,
 		misleading: (item) => VERDICT_FIELDS.filter((name) => Object.hasOwn(items[item].json, name)),
-		check: async (item) => (rolesOf(item), await storing.check!(item)),
+		async check(item) {
+			rolesOf(item);
+			MIN_SCORE.read(parameters, item);
+			await storing.check!(item);
+		},
 		async prepare() {
-			if (!asTool) await checkWires(context, outputs);
 			CLOSE_CALL.read(parameters);
 			await storing.prepare!();
 		},
 		async run(item) {
 			const [roles, waitMs] = [rolesOf(item), WAIT_LIMIT.read(parameters, item) * 1000];
+			MIN_SCORE.read(parameters, item);
 			const [{ message_id, published_at, metadata_changes }] = await storing.run(item, 0);
 			const row = ledger.rows.get(item)!;
 			const key = `${run.connection(item).accountId} ${row.targetHash} ${roles.id}`;
-			stored.set(item, { ...publishedOf(row, 0, waitMs), item, roles, scores: new Map() });
+			stored.set(item, {
+				...publishedOf(row, 0, waitMs),
+				item,
+				firstSentAt: row.firstSentAt!,
+				roles,
+				scores: new Map(),
+			});
 			if (!groups.has(key)) groups.set(key, { roles, all: [] });
 			groups.get(key)!.all.push(stored.get(item)!);
 			return [
@@ -90,22 +116,28 @@ function start(run: Run): ItemRunner {
 			});
 		},
 		async finish(item, _part, [output]) {
-			const { roles, scores, isJudged, error } = stored.get(item)!;
+			const { roles, scores, isJudged, isSeen, unsearchable, error } = stored.get(item)!;
 			if (!isJudged) throw error ?? stoppedError();
-			const {
-				role = null,
-				score = null,
-				runner_up = null,
-				lead = null,
-			} = choose(roles, scores) ?? {};
+			const best = choose(roles, scores);
+			const isTooWeak = !!best && best.score < (MIN_SCORE.read(parameters, item) ?? -Infinity);
+			const { role = null, runner_up = null, lead = null } = (!isTooWeak && best) || {};
+			const close_call = isCloseCall(lead, CLOSE_CALL.read(parameters));
+			const route = role === null || close_call ? OTHER_OUTPUT : role;
 			Object.assign(output, {
+				route,
 				role,
-				score,
+				score: best?.score ?? null,
 				runner_up,
 				lead,
-				close_call: isCloseCall(lead, CLOSE_CALL.read(parameters)),
+				close_call,
 			});
-			counts[outputOf(output)]++;
+			if (!isSeen) {
+				output.reason = `${unsearchable}, so its role is not known`;
+				run.warn(
+					'Some items went to Other because Semantik could not search for them: see "reason".',
+				);
+			}
+			counts[placeOf(output)]++;
 		},
 		notes(item, error) {
 			const row = ledger.rows.get(item);
@@ -121,10 +153,7 @@ function start(run: Run): ItemRunner {
 		},
 		async ended(complete) {
 			await storing.ended!(complete);
-			run.warn(
-				outputs.map(({ name }, index) => `${name}: ${number(counts[index])}`).join(', '),
-				'info',
-			);
+			run.warn(names.map((name, index) => `${name}: ${number(counts[index])}`).join(', '), 'info');
 		},
 	};
 }
@@ -139,6 +168,7 @@ export const route: Operation = {
 			'Store a short text, and tell which of the roles fits it best, or that none does. The text cannot be changed or deleted.',
 	},
 	form: [
+		...outputFields,
 		notice(
 			'routeNotice',
 			'Each item is stored in Semantik for good. To try roles out, use a namespace for tests.',
@@ -146,7 +176,17 @@ export const route: Operation = {
 		...textFields,
 		ROLES,
 		...metadataFields,
-		optionsPart([CLOSE_CALL, FIT, KEY, ADD_TIME, WAIT_LIMIT, ...targetOptions, CONCURRENCY]),
+		optionsPart([
+			CLOSE_CALL,
+			MIN_SCORE,
+			FIT,
+			KEY,
+			ADD_TIME,
+			WAIT_LIMIT,
+			...targetOptions,
+			CONCURRENCY,
+		]),
 	],
+	checkOutputs: async (context) => await checkWires(context, destinationsOf(context), AFTER_REPAIR),
 	start,
 };

@@ -1,12 +1,13 @@
 import type { Target } from '../../api/client';
 import { sleep } from '../../api/clock';
 import { fullSearch } from '../../api/fullSearch';
+import { INDEX_WAIT_MS } from '../../api/margins';
 import { SHORTFALLS } from '../../host/advice';
 import { Problem } from '../../host/problem';
 import { askEachRole, type Scores } from '../../roles/choice';
 import type { Roles } from '../../roles/form';
 import type { Run } from '../operation';
-import { Searchable, type Published } from '../publish/searchable';
+import { Searchable, UNSEARCHABLE, type Published } from '../publish/searchable';
 
 /** The index takes about this long, so an earlier search would be billed for nothing. */
 const FIRST_WAIT_MS = 500;
@@ -16,12 +17,15 @@ const BETWEEN_ROUNDS = { leastMs: 300, share: 1 / 3 };
 /** An item that is stored, and waits for its role. */
 export interface Stored extends Published {
 	item: number;
+	firstSentAt: number;
 	scores: Scores;
 	/** A search has found it, so it is in the index. */
 	isSeen?: boolean;
 	/** Why a search for its own text did not find it. */
 	notFound?: string;
-	/** Its scores are all that it has. */
+	/** Why no search will ever show that it is in the index. Unless a role's search finds it, it goes to Other. */
+	unsearchable?: string;
+	/** Every role that it fits has given its score. */
 	isJudged?: boolean;
 	error?: unknown;
 }
@@ -48,6 +52,7 @@ export async function judge(run: Run, roles: Roles, target: Target, all: Stored[
 			loop.start(async () => {
 				const answer = (await searchable.wait(some[index].item, 0))!;
 				if (answer.searchable) some[index].isSeen = true;
+				else if (answer.searchable_reason === UNSEARCHABLE) some[index].unsearchable = UNSEARCHABLE;
 				else
 					some[index].notFound = answer.searchable === null ? `${answer.searchable_reason}. ` : '';
 			}),
@@ -89,21 +94,39 @@ export async function judge(run: Run, roles: Roles, target: Target, all: Stored[
 		return seenNow.length;
 	}
 
+	function giveUp(each: Stored): void {
+		// Else a text that Semantik never finds would fail every Retry.
+		if (clock.now() - each.firstSentAt > INDEX_WAIT_MS) {
+			each.unsearchable = `Semantik has not made this text searchable within ${INDEX_WAIT_MS / 60_000} minutes`;
+			return;
+		}
+		each.error = new Problem(
+			`It did not become searchable within ${each.waitMs / 1000} s, so its role is not known`,
+			`${each.notFound}Try again in a few minutes, or raise Wait for Search in Options.`,
+		);
+	}
+
 	await sleep(clock, FIRST_WAIT_MS, signal);
-	// A round costs a search for each role, so it pays only for more items than that. The last shows when to begin.
-	await waitForOwnText(all.length > roles.queries.length ? all.slice(-1) : all);
+	// A round costs a search for each role, so it pays only for more items than there are roles.
+	// Then the rounds begin when the last searchable item is found.
+	if (all.length <= roles.queries.length) await waitForOwnText(all);
+	else {
+		for (const last of all.toReversed()) {
+			await waitForOwnText([last]);
+			if (!last.unsearchable) break;
+		}
+	}
 	while (pending.length > 0 && !signal.aborted) {
 		const newlySeen = await round();
-		for (const each of pending) {
-			if (each.isSeen || each.notFound === undefined || clock.now() < startedAt + each.waitMs)
-				continue;
-			each.error = new Problem(
-				`It did not become searchable within ${each.waitMs / 1000} s, so its role is not known`,
-				`${each.notFound}Try again in a few minutes, or raise Wait for Search in Options.`,
-			);
-		}
+		for (const each of pending)
+			if (!each.isSeen && each.notFound !== undefined && clock.now() >= startedAt + each.waitMs)
+				giveUp(each);
 		pending = pending.filter(({ isJudged, error }) => !isJudged && !error);
-		const unseen = pending.filter(({ isSeen }) => !isSeen);
+		if (pending.every(({ isSeen, unsearchable }) => unsearchable && !isSeen)) {
+			for (const each of pending) each.isJudged = true;
+			return;
+		}
+		const unseen = pending.filter(({ isSeen, unsearchable }) => !isSeen && !unsearchable);
 		const untried = unseen.filter(({ notFound }) => notFound === undefined);
 		if (untried.length > 0 && (newlySeen === 0 || untried.length <= roles.queries.length))
 			await waitForOwnText(untried);

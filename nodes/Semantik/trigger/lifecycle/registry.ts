@@ -5,7 +5,7 @@ import { processWide } from '../../api/processWide';
 import { n8nStopping } from '../../host/n8nProcess';
 import { Parameters } from '../../host/parameters';
 import { checkEngine, triggerHost } from '../../host/triggerHost';
-import { checkWires } from '../../roles/wires';
+
 import { triggerAsToday } from '../../saved/nodes';
 import { REPORT_KEY } from '../carried';
 import { Outputs } from '../outputs';
@@ -69,7 +69,7 @@ export async function activate(
 	async function checkForm(): Promise<Settings> {
 		checkEngine(context);
 		const settings = readSettings(context, parameters);
-		if (settings.roles) await checkWires(context, new Outputs(node.parameters).all);
+		await new Outputs(node.parameters).checkWires(context);
 		return settings;
 	}
 	let checked: Promise<Settings> | undefined;

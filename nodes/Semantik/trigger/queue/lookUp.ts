@@ -1,4 +1,5 @@
 import type { SearchResult } from '../../api/client';
+import { nothingIfRefused } from '../../api/errors';
 import type { Shortfall } from '../../api/fullSearch';
 import { SCORES_DIFFER } from '../../api/margins';
 import { askEachRole, choose, type Scores } from '../../roles/choice';
@@ -50,7 +51,10 @@ class Round {
 		const { due, source } = this;
 		const { together } = roles;
 		const isChecked = ({ search }: Match): boolean =>
-			!!together && search!.onAllStreams && source.id === service.source.id;
+			!!together &&
+			!service.refusesRolesTogether &&
+			search!.onAllStreams &&
+			source.id === service.source.id;
 		/** The score that the best role must have, if that is known. */
 		const bestScores = new Map<Match, number>();
 		const isBest = (match: Match): boolean =>
@@ -65,6 +69,9 @@ class Round {
 			if (!isChecked(match) || clock.now() - match.since < FRAMES_WAIT_MS) return;
 			bestScores.set(match, score);
 			if (isBest(match)) route(match);
+		}).catch((error: unknown) => {
+			nothingIfRefused(error);
+			service.refusesRolesTogether = true;
 		});
 		// At its first miss a message is more likely to be late than under the bar of all roles together.
 		const unfound = due.filter(
