@@ -2,6 +2,7 @@ const suite = process.env.SEMANTIK_SUITE ?? 'quick';
 
 // Any test file runs in one of the first two suites, unless it is listed for one of these.
 const OWN_FILES = {
+	meaning: ['meaning'],
 	editor: ['editor'],
 	install: ['install', 'docker'],
 	queue: ['queue', 'postgres'],

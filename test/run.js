@@ -28,7 +28,8 @@ function setUp() {
 }
 
 async function runJest() {
-	if (!['quick', 'live'].includes(name)) await require('./support/n8n/install').installN8n();
+	if (!['quick', 'live', 'meaning'].includes(name))
+		await require('./support/n8n/install').installN8n();
 	const scratch = tempDir('jest');
 	const outputFile = path.join(scratch, 'results.json');
 	const jest = [

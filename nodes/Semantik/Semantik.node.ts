@@ -22,7 +22,8 @@ export class Semantik implements INodeType {
 		group: ['output'],
 		version: VERSIONS,
 		subtitle: '={{ $parameter.operation + ": " + $parameter.resource }}',
-		description: 'Store short messages in Noetive Semantik, and search or route them by meaning',
+		description:
+			'Store short messages in Noetive Semantik, and search, classify or route them by meaning',
 		defaults: { name: 'Semantik' },
 		usableAsTool: true,
 		inputs: [NodeConnectionTypes.Main],

@@ -152,7 +152,9 @@ test.each([{ operation: '__CUSTOM_API_CALL__' }, { resource: '__CUSTOM_API_CALL_
 	async (parameters) => {
 		expect((await scene.publish(parameters)).error).toMatchObject({
 			message: 'This node has no operation "Custom API Call"',
-			description: expect.stringMatching(/Publish, Route, Search, Validate.*HTTP Request node/),
+			description: expect.stringMatching(
+				/Publish, Classify, Route, Search, .*Validate.*HTTP Request node/,
+			),
 		});
 	},
 );

@@ -1,6 +1,7 @@
 const { clientFor } = require('../../dist/nodes/Semantik/api/accounts');
 const { apiKeyAuth } = require('../../dist/nodes/Semantik/api/auth');
-const { fullSearch } = require('../../dist/nodes/Semantik/api/fullSearch');
+const { FULL_SEARCH_LIMITS, fullSearch } = require('../../dist/nodes/Semantik/api/fullSearch');
+const { anyOfTexts } = require('../../dist/nodes/Semantik/api/semql');
 const { TARGET } = require('../standin');
 const { dot, embed } = require('../standin/embedding');
 const { useScene } = require('../support/scene');
@@ -95,4 +96,49 @@ test.each([
 	scene.sendDifferent(1500);
 	fault();
 	expect((await searchAll()).shortfall).toBe('split');
+});
+
+test.each([15, 32])(
+	'an OR of %d texts is searched in full, and each message has its best score',
+	async (count) => {
+		const ids = scene.sendDifferent(1500);
+		const texts = [
+			'refund late',
+			...Array.from({ length: count - 2 }, (_, i) => `topic${i}`),
+			'refund',
+		];
+		const { scores, shortfall } = await searchAll(anyOfTexts(texts));
+		expect([[...scores.keys()].sort(), shortfall, Math.min(...scores.values()) > 0.6]).toEqual([
+			ids,
+			undefined,
+			true,
+		]);
+	},
+);
+
+test('a message that comes and goes at the edge of the bar is no loss', async () => {
+	Object.assign(scene.standin.settings, { scoreNoise: 0.01, searchBar: 0.3 });
+	scene.sendDifferent(950);
+	// Each of these scores 0.5, which is the bar.
+	for (let i = 0; i < 300; i++) scene.standin.publish(`refund a${i} b${i} c${i}`);
+	for (let time = 0; time < 5; time++) expect((await searchAll()).shortfall).toBeUndefined();
+});
+
+test('a message that two pages hold counts once towards the limit', async () => {
+	const ids = scene.sendDifferent(2500);
+	const { messages } = FULL_SEARCH_LIMITS;
+	// Every page that is not full brings the same 200 messages too.
+	const overlap = ids.slice(0, 200).map((message_id) => ({ message_id }));
+	const account = { baseUrl: scene.standin.url, auth: apiKeyAuth(scene.standin.apiKey) };
+	const client = clientFor({ account, clock: scene.clock, signal: new AbortController().signal });
+	async function send(request) {
+		const page = await client.search(request);
+		const hasRoom = !request().include_vector && page.results.length < 800;
+		return hasRoom ? { ...page, results: [...page.results, ...overlap] } : page;
+	}
+	FULL_SEARCH_LIMITS.messages = 2500;
+	const { shortfall } = await searchAll(QUERY, { send }).finally(
+		() => (FULL_SEARCH_LIMITS.messages = messages),
+	);
+	expect(shortfall).toBeUndefined();
 });

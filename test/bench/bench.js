@@ -1,7 +1,8 @@
-// npm run bench [-- --json] [-- PART ...]
+// npm run bench [-- --json] [-- PART ...] [-- meaning FOLDER]
 const { spawnSync } = require('node:child_process');
 const fs = require('node:fs');
 const os = require('node:os');
+const path = require('node:path');
 const { certificate } = require('../support/certificate');
 const { tempDir } = require('../support/n8n/package');
 const { N8n } = require('../support/n8n/server');
@@ -20,7 +21,7 @@ function print({ machine, seconds, rows }) {
 		for (const [name, all] of Object.entries(figures)) {
 			const list = Object.entries(all).map(
 				([figure, { median, min, max }]) =>
-					`${figure} ${shown(median)} (${shown(min)} to ${shown(max)})`,
+					`${figure} ${shown(median)}${min === max ? '' : ` (${shown(min)} to ${shown(max)})`}`,
 			);
 			console.log(`  ${name}: ${list.join(', ')}`);
 		}
@@ -32,12 +33,14 @@ function print({ machine, seconds, rows }) {
 
 async function measure(args) {
 	const named = args.filter((arg) => arg !== '--json');
-	if (named.some((name) => !PARTS.includes(name)))
-		throw new Error(`The parts are: ${PARTS.join(', ')}`);
+	const [folder] = named.includes('meaning') ? named.splice(named.indexOf('meaning') + 1, 1) : [];
+	if (named.some((name) => !PARTS.includes(name) && !(name === 'meaning' && folder)))
+		throw new Error(`The parts are: ${PARTS.join(', ')}, and meaning FOLDER`);
 	const startedAt = Date.now();
 	const scratch = process.env.N8N_USER_FOLDER;
 	const { tls } = certificate(scratch, 'bench');
 	const bench = {
+		folder: folder && path.resolve(process.env.INIT_CWD ?? '.', folder),
 		scratch,
 		tls,
 		service: await startService(),
@@ -46,7 +49,7 @@ async function measure(args) {
 	const rows = [];
 	try {
 		for (const name of named.length > 0 ? named : PARTS) {
-			if (!IN_ENGINE.includes(name) && !bench.n8n) {
+			if (![...IN_ENGINE, 'meaning'].includes(name) && !bench.n8n) {
 				bench.n8n = await N8n.start();
 				bench.credentials = await bench.n8n.createCredential(bench.service.credential);
 			}

@@ -60,6 +60,7 @@ async function serve(tlsDir) {
 			standin.log.length = standin.messages.length = standin.connections = 0;
 			standin.store.keys.clear();
 		},
+		configure: (settings) => void Object.assign(standin.settings, settings),
 		newKey: () => standin.access.addApiKey(),
 		slowLink: (roundTripMs) => slowLink(standin.port, roundTripMs),
 		counts: () => ({

@@ -19,6 +19,17 @@ const mayChange = (line, version) =>
 	/\.options\.(catchUpDelay|contentWait|silenceLimit):/.test(line) ||
 	(version === '1.1' && line.includes('.rule: '));
 
+/** But Not and Like This, Unlike That are worded anew. The query keeps its start, each of its texts and its window. */
+function asToday(request) {
+	const [start, rest] = request.query?.split(/ AND (?=NOT|CONTRAST)(.*)/) ?? [];
+	if (!rest) return request;
+	const parts = rest.match(/"[^"]*"|WINDOW \w+/g).map((part) => `(?=.*${part})`);
+	return {
+		...request,
+		query: expect.stringMatching(`^${start.replace(/[()[\]]/g, '\\$&')}${parts.join('')}`),
+	};
+}
+
 // The saved base URL is part of what the trigger's state stands for. As its own proxy, the stand-in
 // answers for that URL on any port.
 beforeEach(() => Object.assign(process.env, { http_proxy: scene.standin.url, no_proxy: '' }));
@@ -48,10 +59,15 @@ describe.each(RELEASES)('saved with %s', (release) => {
 			const now = formLines()[version];
 			const then = lines.filter((line) => !mayChange(line, version));
 			expect(then.filter((line) => !now.includes(line))).toEqual([]);
-			// A second entry of the same name could give it another default.
+			// A second entry of the same name could give it another default. Each resource has its own Operation.
 			const nameOf = (line) => /^\S+: /.exec(line)?.[0];
 			const names = new Set(then.map(nameOf).filter(Boolean));
-			expect(now.filter((line) => names.has(nameOf(line)) && !lines.includes(line))).toEqual([]);
+			const isNewResource = (line) => line === 'semantik.operation: options = "teach"';
+			expect(
+				now.filter(
+					(line) => names.has(nameOf(line)) && !lines.includes(line) && !isNewResource(line),
+				),
+			).toEqual([]);
 		},
 	);
 
@@ -61,7 +77,7 @@ describe.each(RELEASES)('saved with %s', (release) => {
 			scene.standin.seed('refund', { metadata: { by: 'a' } });
 			const run = await startWorkflow(credential(node), chain(START, node), { items: [input] });
 			expect(run.data.resultData.error).toBeUndefined();
-			expect(scene.standin.log.find(({ body }) => body).body).toMatchObject(request);
+			expect(scene.standin.log.find(({ body }) => body).body).toMatchObject(asToday(request));
 			expect(Object.keys(outputOf(run.data.resultData.runData, node.name)[0])).toEqual(
 				expect.arrayContaining(output),
 			);
@@ -122,7 +138,7 @@ describe.each(RELEASES)('saved with %s', (release) => {
 			});
 			scene.standin.streams[0].match('msg_seen');
 			await scene.clock.skipSlowly(60_000);
-			expect(scene.standin.requests('subscribe')[0].body).toEqual(request);
+			expect(scene.standin.requests('subscribe')[0].body).toEqual(asToday(request));
 			expect(trigger.ran).toEqual([...waiting, during]);
 			const lacksJournal = journal && source !== 'journal';
 			expect(trigger.messages).toEqual(lacksJournal ? [expect.stringMatching(/journal/)] : []);

@@ -3,7 +3,8 @@
 const { randomUUID } = require('node:crypto');
 const { fullSearch } = require('../../dist/nodes/Semantik/api/fullSearch');
 const { conesOf, firstHalves } = require('../../dist/nodes/Semantik/api/rings');
-const { anyOfTexts, narrowed } = require('../../dist/nodes/Semantik/api/semql');
+const { anyOfTexts, narrowed, writeQuery } = require('../../dist/nodes/Semantik/api/semql');
+const { worded } = require('../../dist/nodes/Semantik/fields/wording');
 const { live, useService } = require('./service');
 
 const service = useService();
@@ -11,6 +12,11 @@ const TOPIC = 'a customer asks for a refund';
 const QUERY = anyOfTexts([TOPIC]);
 const ENDINGS =
 	'today,again,by mail,of a kettle,in anger,for a late parcel,of order 12,at once'.split(',');
+
+function butNot(topic) {
+	const [any, none] = [TOPIC, topic].map((anchor) => [{ kind: 'distance', anchor }]);
+	return writeQuery(worded({ any, all: [], none }).conditions);
+}
 
 async function search(query, more) {
 	const { status, body } = await service.call('search', {
@@ -124,6 +130,53 @@ assumed(
 			page.filter(({ message_id, score }) => !(Math.abs(scores.get(message_id) - score) <= 0.03)),
 		).toEqual([]);
 		expect(Math.min(...halves.map(({ length }) => length))).toBeLessThan(page.length);
+	},
+);
+
+assumed(
+	'a NOT adds nothing to the score, also before a group',
+	'But Not would change scores, and a full page could not be split.',
+	async () => {
+		const [alone, worded] = [
+			await resultFor(ids[0], QUERY),
+			await resultFor(ids[0], butNot('the call of the kakapo')),
+		];
+		expect(Math.abs(alone.score - worded.score)).toBeLessThanOrEqual(0.01);
+	},
+);
+
+assumed(
+	"But Not's contrasts leave out a kind of the topic, and keep the rest",
+	'But Not would keep or leave out the wrong messages. Use Minimum Score or an If node in its place.',
+	async () => {
+		const kept = idsOf(await search(butNot('a late parcel')));
+		const isKept = (ending) => kept.includes(ids[ENDINGS.indexOf(ending)]);
+		expect([isKept('today'), isKept('for a late parcel')]).toEqual([true, false]);
+	},
+);
+
+assumed(
+	'a part of an OR matches all that the whole does through it',
+	'A role with over 12 texts would lose messages where over 1,000 fit it.',
+	async () => {
+		const whole = await search(
+			anyOfTexts([TOPIC, 'the call of the kakapo', 'a glacier in spring']),
+		);
+		const part = idsOf(await search(QUERY));
+		expect(part).toEqual(expect.arrayContaining(idsOf(whole).filter((id) => ids.includes(id))));
+	},
+);
+
+assumed(
+	'a message without text is found by its own vector',
+	'Teach would not end, and Classify would say that a namespace has no examples.',
+	async () => {
+		const vector = Array.from({ length: service.target.dimensions }, (_, i) => (i % 3 ? 1 : -1));
+		const { body } = await service.call('publish', { items: [{ vector }] });
+		const found = await service.until(() =>
+			resultFor(body.message_id, `MATCH DISTANCE([${vector}])`),
+		);
+		expect(found.score).toBeGreaterThan(0.9);
 	},
 );
 

@@ -5,6 +5,7 @@ const { exchange } = require('../../dist/nodes/Semantik/api/auth');
 const { systemClock } = require('../../dist/nodes/Semantik/api/clock');
 const { Transport } = require('../../dist/nodes/Semantik/api/transport');
 const { toClientKey } = require('../../dist/nodes/Semantik/host/account');
+const { GENERAL_TEXTS } = require('../standin/model/generalTexts');
 const { live, useService } = require('./service');
 
 const service = useService();
@@ -20,6 +21,33 @@ test('Is metadata part of "the same message"?', async () => {
 		body.message_id ?? body.error,
 	);
 	answer(body.error ? 'Yes.' : 'No.');
+});
+
+test('How high is the bar?', async () => {
+	const batch = randomUUID();
+	const matchesOf = async (anchor) => {
+		const { body } = await service.call('search', {
+			query: `MATCH DISTANCE("${anchor}") WINDOW 900s`,
+			limit: 1000,
+		});
+		return (body.results ?? []).filter(({ metadata }) => metadata?.batch === batch);
+	};
+	const texts = GENERAL_TEXTS.slice(0, 100);
+	for (const text of texts)
+		await service.call('publish', { items: [{ text }], metadata: { batch } });
+	await service.pass(30_000);
+	await service.until(async () => (await matchesOf(texts.at(-1))).length);
+	const topics = ['refunds', 'a parcel is late', 'I cannot log in', 'bank transfers'];
+	const matches = (await Promise.all(topics.map(matchesOf))).flat();
+	const keptOut = 1 - matches.length / (texts.length * topics.length);
+	expect(keptOut).toBeGreaterThan(0.25);
+	const weakest =
+		matches.length > 0
+			? ` The weakest match scored ${Math.min(...matches.map(({ score }) => score)).toFixed(3)}.`
+			: '';
+	answer(
+		`It keeps out ${(100 * keptOut).toFixed(1)}% of general text (low is 50, middle 90, high 99.5).${weakest}`,
+	);
 });
 
 test('Does a string know backslash escapes?', async () => {

@@ -1,35 +1,62 @@
 // npm run demo: the package in a real n8n, against the stand-in or the account in the environment.
 const { once } = require('node:events');
 const { StandIn } = require('../standin');
+const { meaningFromEnv } = require('../standin/model');
 const { credentialFromEnv } = require('../support/environment');
 const { example, EXAMPLES, startNeighbours } = require('../support/examples');
 const { SLOW } = require('../support/n8n/editorApi');
 const { N8n } = require('../support/n8n/server');
+const { TICKETS } = require('../support/tickets');
 const { delay, until } = require('../support/until');
 const { action, chain, itemsOf, MANUAL, outputOf } = require('../support/workflows');
 
 const ALERT = 'alert-with-content';
-const ROUTING = 'routing-by-role';
-const TICKETS = 'route-tickets';
+const BY_ROLE = 'routing-by-role';
+const ROUTE = 'route-tickets';
+const TEACH = 'teach-and-check';
+const CLASSIFY = 'classify-tickets';
 const MESSAGES = [
 	'I want a refund for the broken kettle',
 	'Please refund the shipping fee',
 	'My parcel has not arrived',
-	'Charged twice, refund one payment',
+	'Kindly reimburse me for this purchase',
 	'I am locked out again',
+];
+/** The second and the third share no word with a role's texts. */
+const NEW_TICKETS = [
+	'A copy of my invoice, please',
+	'When will this package be delivered?',
+	'Cannot sign in to your site',
+	'What do penguins eat?',
 ];
 
 const print = (title, lines) =>
 	console.log(`\n${title}\n${lines.map((line) => `  ${line}`).join('\n')}`);
-const resultLine = ({ message_id, score, content }) =>
-	`${message_id}  ${score.toFixed(2)}  ${content}`;
+const resultLine = ({ score, content }) => `${score.toFixed(2)}  ${content}`;
 
-async function show(n8n, credentials, ids) {
-	async function run(name, ...steps) {
-		const { runData, error } = await n8n.run({ name, ...chain(MANUAL, ...steps) }, credentials);
-		if (error) throw new Error(`${name}: ${error.message}. ${error.description}`);
-		return outputOf(runData, 'Semantik');
+/** `matchesMeaning` is false for a stand-in that matches words. `classifies`: the namespace "examples" exists. */
+async function show(n8n, credentials, ids, { matchesMeaning, classifies }) {
+	async function finished(executionId, name) {
+		const { runData, error } = await n8n.finished(executionId);
+		if (error) throw new Error(`${error.message}. ${error.description}`);
+		return outputOf(runData, name);
 	}
+	const run = async (name, ...steps) =>
+		await finished(
+			await n8n.startManually(
+				await n8n.createWorkflow({ name, ...chain(MANUAL, ...steps) }, credentials),
+			),
+			'Semantik',
+		);
+	const gave = async (name, step) =>
+		(await n8n.executions(ids[name], 'success')).flatMap(({ runData }) => outputOf(runData, step));
+	async function sendTickets(name, path, step) {
+		await n8n.publish(ids[name]);
+		for (const [id, text] of NEW_TICKETS.entries()) await n8n.webhook(path, { id, text });
+		await n8n.executions(ids[name], 'success', NEW_TICKETS.length);
+		return await gave(name, step);
+	}
+
 	const receipts = await run(
 		'Publish five messages',
 		...itemsOf(MESSAGES.map((text) => ({ text }))),
@@ -40,48 +67,59 @@ async function show(n8n, credentials, ids) {
 		receipts.map(({ message_id }, i) => `${message_id}  ${MESSAGES[i]}`),
 	);
 
-	for (const name of [ALERT, ROUTING]) await n8n.executions(ids[name], 'success', 1);
+	for (const name of [ALERT, BY_ROLE]) await n8n.executions(ids[name], 'success', 1);
 	await delay(3000);
-	const gave = async (name, trigger, output) =>
-		(await n8n.executions(ids[name], 'success')).flatMap(({ runData }) =>
-			outputOf(runData, trigger, { output }),
-		);
-	const matches = await gave(ALERT, 'Refunds, not shipping', 0);
-	print('The trigger "refunds, but not shipping" ran for:', matches.map(resultLine));
-	for (const [output, name] of ['Billing', 'Delivery', 'Accounts', 'Close Call'].entries()) {
-		const routed = await gave(ROUTING, 'Support messages', output);
-		if (routed.length > 0) print(`The trigger with roles sent to ${name}:`, routed.map(resultLine));
-	}
-
-	const results = await run(
-		'Search for a parcel',
-		action({ operation: 'search', about: 'a lost parcel', limit: 5 }),
+	const byScore = (a, b) => b.score - a.score;
+	print(
+		'The trigger "refunds, but not shipping" ran for:',
+		(await gave(ALERT, 'Refunds, not shipping')).sort(byScore).map(resultLine),
 	);
-	if (results.length === 0) throw new Error('Search found nothing');
-	print('Search for "a lost parcel" found:', results.map(resultLine));
+	print(
+		'The trigger with roles sent:',
+		(await gave(BY_ROLE, 'Support messages')).map(({ route, content }) => `${route}: ${content}`),
+	);
 
-	const tickets = ['A copy of my invoice, please', 'The courier never came', 'Delete all my data'];
-	for (const [id, text] of tickets.entries()) await n8n.webhook('tickets', { id, text });
-	await n8n.executions(ids[TICKETS], 'success', tickets.length);
-	for (const [output, name] of ['a person', 'Billing', 'Delivery', 'Accounts'].entries()) {
-		const routed = await gave(TICKETS, 'Route', output);
-		if (routed.length > 0)
-			print(
-				`Route sent these tickets to ${name}:`,
-				routed.map(({ body }) => `${body.id}  ${body.text}`),
-			);
-	}
+	const about = matchesMeaning ? 'money back' : 'a lost parcel';
+	const results = await run('Search', action({ operation: 'search', about, limit: 2 }));
+	if (results.length === 0) throw new Error('Search found nothing');
+	print(`Search for "${about}" found:`, results.map(resultLine));
+
+	print(
+		'Route sent:',
+		(await sendTickets(ROUTE, 'tickets', 'Route')).map(
+			({ route, body }) => `${route}: ${body.text}`,
+		),
+	);
+	if (!classifies) return;
+	const [{ rows, right, wrong, unsure }] = await finished(
+		await n8n.startManually(ids[TEACH]),
+		'Check',
+	);
+	print(
+		`Teach stored ${rows} tickets of a Data Table, and Check judged each without its own example:`,
+		[`${right} right, ${wrong} wrong, ${unsure} unsure`],
+	);
+	print(
+		'Classify then gave:',
+		(await sendTickets(CLASSIFY, 'classify', 'Classify')).map(
+			({ label, body }) => `${label ?? 'unsure'}: ${body.text}`,
+		),
+	);
 }
 
 module.exports = async (args) => {
 	const real = process.env.SEMANTIK_API_KEY && credentialFromEnv();
-	const standin = real ? undefined : await StandIn.start({ keepaliveMs: 15_000, indexLagMs: 300 });
+	const meaning = real ? {} : await meaningFromEnv();
+	const standin = real
+		? undefined
+		: await StandIn.start({ keepaliveMs: 15_000, indexLagMs: 300, ...meaning });
 	const credential = real || standin.credential;
 	const neighbours = await startNeighbours();
 	let n8n;
 	try {
+		const matches = meaning.model ? `meaning with the small model ${meaning.model.name}` : 'words';
 		console.log(
-			`Semantik: ${credential.baseUrl}${real ? '' : ' (a stand-in, which matches words and not meaning)'}`,
+			`Semantik: ${credential.baseUrl}${real ? '' : ` (a stand-in, which matches ${matches})`}`,
 		);
 		console.log('Starting n8n with the package installed');
 		n8n = await N8n.start();
@@ -89,15 +127,21 @@ module.exports = async (args) => {
 		if (status !== 'OK') throw new Error(message);
 		const credentials = await n8n.createCredential(credential);
 		const ids = {};
+		const table = await n8n.createTable('tickets', TICKETS);
 		for (const name of EXAMPLES)
-			ids[name] = await n8n.createWorkflow(example(name, neighbours.url), credentials);
-		for (const id of [ids[ALERT], ids[ROUTING]]) {
+			ids[name] = await n8n.createWorkflow(
+				example(name, neighbours.url, name === TEACH ? table : ''),
+				credentials,
+			);
+		for (const id of [ids[ALERT], ids[BY_ROLE]]) {
 			await n8n.publish(id);
 			// n8n starts a trigger after it has answered, and the trigger logs a line once it listens.
 			await until(() => n8n.output.includes(`${id} subscribed`), SLOW);
 		}
-		await n8n.publish(ids[TICKETS]);
-		await show(n8n, credentials, ids);
+		await show(n8n, credentials, ids, {
+			matchesMeaning: !!(real || meaning.model),
+			classifies: !real,
+		});
 		if (args.includes('--once')) return;
 
 		print(
@@ -109,5 +153,6 @@ module.exports = async (args) => {
 		await n8n?.stop();
 		neighbours.stop();
 		await standin?.stop();
+		meaning.model?.stop();
 	}
 };

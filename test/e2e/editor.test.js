@@ -347,7 +347,7 @@ test('the builder takes lists of topics', async () => {
 	await byId('node-execute-button').first().click();
 	await scene.streams(1);
 	expect(scene.standin.requests('subscribe')[0].body.query).toBe(
-		'MATCH DIRECTION(["refunds", "returns"]) CONE 0.8 AND CONTRAST(ATTRACT ["angry"], REPEL ["polite"])',
+		'MATCH DIRECTION(["refunds", "returns"]) CONE 0.8 AND NOT CONTRAST(ATTRACT ["polite"], REPEL ["angry"])',
 	);
 	await page.getByRole('button', { name: 'Stop Listening' }).first().click();
 	await scene.streams(0);

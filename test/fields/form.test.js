@@ -82,7 +82,7 @@ describe("a condition's Rule", () => {
 		const values = [{ topic: 'b' }, { kind: 'contrast', attract: ['c'], repel: ['d'] }];
 		await scene.search({ about: 'a', conditions: { values } });
 		expect(scene.standin.log[0].body.query).toMatch(
-			/"a"\) AND CONTRAST.* AND NOT DISTANCE\("b"\)$/,
+			/"a"\) AND NOT \(CONTRAST\(ATTRACT \["a b"\].*\) AND NOT CONTRAST[^(]*\([^(]*$/,
 		);
 	});
 });

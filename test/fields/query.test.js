@@ -7,12 +7,16 @@ const scene = useScene();
 const built = (about, values = [], options = {}) => ({ about, conditions: { values }, options });
 const topic = (rule, text) => ({ rule, topic: text });
 
+/** But Not "b", beside the topics `a`. */
+const notB = (a) =>
+	`NOT (CONTRAST(ATTRACT ["${a} b"], REPEL ["${a}"]) AND NOT CONTRAST(ATTRACT ["${a}"], REPEL ["b", "b", "${a} b"]))`;
+
 test.each([
-	['MATCH DISTANCE("a") AND NOT DISTANCE("b")', built('a', [topic('none', 'b'), topic('all', '')])],
+	[`MATCH DISTANCE("a") AND ${notB('a')}`, built('a', [topic('none', 'b'), topic('all', '')])],
 	['MATCH DISTANCE("a") OR DISTANCE("b")', built('a', [topic('any', 'b')])],
 	['MATCH DISTANCE("a") AND DISTANCE("b")', built('', [topic('all', 'a'), topic('all', 'b')])],
 	[
-		'MATCH (DISTANCE("a") OR DISTANCE("c")) AND NOT DISTANCE("b")',
+		`MATCH (DISTANCE("a") OR DISTANCE("c")) AND ${notB('a, c')}`,
 		built('a', [topic('none', 'b'), topic('any', 'c')]),
 	],
 	[
@@ -51,13 +55,42 @@ test('"about refunds but not shipping" lets only such messages through', async (
 });
 
 test.each([
-	[1, 'AND NOT CONTRAST'],
-	[1.1, 'AND CONTRAST'],
-])('in version %d, Like This, Unlike That starts as %s', async (typeVersion, start) => {
-	const rows = [{ kind: 'contrast', attract: ['b'], repel: ['c'] }, { topic: 'd' }];
-	await scene.search(built('a', rows), { typeVersion });
-	expect(scene.standin.log[0].body.query).toMatch(new RegExp(`"a"\\) ${start}.* AND NOT DISTANCE`));
+	[1, 'But Not', 'ATTRACT ["b"], REPEL ["c"]'],
+	[1.1, 'And Also', 'ATTRACT ["c"], REPEL ["b"]'],
+])('in version %d, Like This, Unlike That starts as %s', async (typeVersion, _, leftOut) => {
+	await scene.search(built('a', [{ kind: 'contrast', attract: ['b'], repel: ['c'] }]), {
+		typeVersion,
+	});
+	expect(scene.standin.log[0].body.query).toBe(`MATCH DISTANCE("a") AND NOT CONTRAST(${leftOut})`);
 });
+
+test.each([
+	[
+		'four topics',
+		built(
+			'a',
+			[...'bcde'].map((text) => topic('none', text)),
+		),
+		/AND NOT CONTRAST\(ATTRACT \["a e"\], REPEL \["a"\]\)$/,
+		false,
+	],
+	[
+		'a long About',
+		built('refund '.repeat(500), [topic('none', 'b')]),
+		/AND NOT DISTANCE\("b"\)$/,
+		true,
+	],
+])(
+	'But Not is worded within the limits of a query with %s',
+	async (_, parameters, ending, warns) => {
+		const { error, warnings } = await scene.search(parameters);
+		expect([error, scene.standin.log[0].body.query, /no room to compare/.test(warnings)]).toEqual([
+			undefined,
+			expect.stringMatching(ending),
+			warns,
+		]);
+	},
+);
 
 test('TOP is offered by Search alone', async () => {
 	await scene.search(built('', [{ ...topic('all', 'a'), top: 5 }]));

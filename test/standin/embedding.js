@@ -48,6 +48,15 @@ function embed(anchor, dimensions, common = 0) {
 	return Object.assign(unit(vector), { used: [...used] });
 }
 
+/** The model of `settings`, if it has one with these dimensions. Any other namespace matches words. */
+const modelFor = ({ model }, dimensions) => (model?.dimensions === dimensions ? model : undefined);
+
+/** The stand-in's vector for a text or a vector. */
+function vectorFor(settings, anchor, dimensions) {
+	const model = typeof anchor === 'string' && modelFor(settings, dimensions);
+	return model ? model.vectorOf(anchor) : embed(anchor, dimensions, settings.commonPart);
+}
+
 const mean = (vectors) => unit(vectors[0].map((_, i) => vectors.reduce((sum, v) => sum + v[i], 0)));
 
-module.exports = { dot, embed, mean };
+module.exports = { dot, embed, mean, modelFor, vectorFor };

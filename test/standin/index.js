@@ -9,7 +9,8 @@ const { Access } = require('./access');
 const { RateLimit } = require('./rateLimit');
 const { check, Refusal } = require('./refusal');
 const { checkPublish, checkQuery, checkTarget, decode, ENDPOINTS } = require('./requests');
-const { lint } = require('./semql');
+const { BAR_HEIGHTS } = require('./scoring');
+const { lint, parse } = require('./semql');
 const { Store } = require('./store');
 const { Streams } = require('./streams');
 
@@ -20,6 +21,10 @@ const GLOBAL = { namespace: 'global', model: 'Qwen3-Embedding-4B', dimensions: 1
 /** Each may be changed while the server runs. */
 const DEFAULTS = {
 	now: Date.now,
+	/** A sentence model of `./model`, given at the start. Without one the stand-in matches words. */
+	model: undefined,
+	/** With a model, how much general text a clause keeps out: `low`, `middle` or `high`. */
+	bar: 'middle',
 	latencyMs: 0,
 	/** A message is searchable after about this long: each after its own time, so not in order. */
 	indexLagMs: 100,
@@ -56,8 +61,19 @@ const DEFAULTS = {
 	keepBodies: true,
 };
 
+/** What a request has to be embedded. Nothing for a request that will be refused. */
+function textsIn(raw, settings) {
+	try {
+		const { items, query } = JSON.parse(raw);
+		return (query ? parse(query, settings).anchors : [items[0].text]).filter(
+			(each) => typeof each === 'string',
+		);
+	} catch {
+		return [];
+	}
+}
+
 class StandIn {
-	namespaces = new Map([TARGET, TINY, GLOBAL].map((target) => [target.namespace, target]));
 	/** Every request: `{ endpoint, raw, body, headers, at, port, refused, rows }`. */
 	log = [];
 	faults = [];
@@ -68,6 +84,12 @@ class StandIn {
 
 	constructor({ tls, ...settings }) {
 		this.settings = { ...DEFAULTS, ...settings };
+		const { model, bar } = this.settings;
+		if (!(bar in BAR_HEIGHTS))
+			throw new Error(`The bar must be one of: ${Object.keys(BAR_HEIGHTS).join(', ')}`);
+		this.target = model ? { ...TARGET, model: model.name, dimensions: model.dimensions } : TARGET;
+		const targets = [this.target, { ...this.target, namespace: 'examples' }, TINY, GLOBAL];
+		this.namespaces = new Map(targets.map((target) => [target.namespace, target]));
 		const { below } = seeded(1);
 		/** From -1 to 1. */
 		this.settings.chance = () => below(2001) / 1000 - 1;
@@ -108,12 +130,12 @@ class StandIn {
 	}
 
 	get credential() {
-		return { apiKey: this.apiKey, baseUrl: this.url, ...TARGET };
+		return { apiKey: this.apiKey, baseUrl: this.url, ...this.target };
 	}
 
 	clientKeyCredential(type = 'ed25519', encoding) {
 		const urls = { baseUrl: this.url, tokenUrl: `${this.url}/oauth2/token` };
-		return { ...this.access.addClientKey(type, encoding), ...urls, ...TARGET };
+		return { ...this.access.addClientKey(type, encoding), ...urls, ...this.target };
 	}
 
 	get messages() {
@@ -128,9 +150,9 @@ class StandIn {
 		return this.log.filter((entry) => entry.endpoint === endpoint);
 	}
 
-	/** Stores a message as another client would, and returns its id. */
+	/** Stores a message as another client would, and returns its id. A model must have learned the text. */
 	publish(text, fields) {
-		return this.accept({ ...TARGET, items: [{ text }], ...fields }).id;
+		return this.accept({ ...this.target, items: [{ text }], ...fields }).id;
 	}
 
 	/** The same for a message that has long been searchable. */
@@ -182,6 +204,7 @@ class StandIn {
 		response.setHeader('date', new Date(entry.at).toUTCString());
 		this.mostInFlight = Math.max(this.mostInFlight, ++this.inFlight);
 		if (this.settings.latencyMs) await delay(this.settings.latencyMs);
+		if (this.settings.model) await this.settings.model.learn(textsIn(raw, this.settings));
 		this.inFlight--;
 		const serve = () => {
 			try {

@@ -1,66 +1,85 @@
-const { dot, embed, mean } = require('./embedding');
+const { dot, mean, modelFor, vectorFor } = require('./embedding');
 
-/** How close a message must be for a clause to hold. */
+/** With words: how close a message must be for a clause to hold. */
 const BAR = 0.2;
-/** Clauses of one kind under an OR share a bar, which is this much higher each time that they double. */
+/** With words: clauses of one kind under an OR share a bar, which is this much higher each time that they double. */
 const RISE = 0.03;
+/** With a model: the share of general text that a bar keeps out, at each height. */
+const BAR_HEIGHTS = { low: 0.5, middle: 0.9, high: 0.995 };
 
 const barOf = (clauses) => BAR + RISE * Math.log2(clauses);
 
 /** The operands of an OR, however they are put in parentheses. */
 const alternatives = (tree) => (tree.kind === 'OR' ? tree.operands.flatMap(alternatives) : [tree]);
 
+const anchorsOf = ({ anchor, toward, attract }) => toward ?? attract ?? [anchor];
+
 /**
  * Turns a parsed query into `vector => score`, where nothing means no match. `candidates` are the
- * vectors among which TOP picks. `noise()` is added to each score of a text, since a text is embedded
- * anew for each request. `higherBar` moves what a clause holds for.
+ * vectors among which TOP picks. `higherBar` moves what a clause holds for.
  */
-function scorer(query, { dimensions, common, noise, candidates = [], higherBar = 0 }) {
-	function near(anchors, centre, bar) {
-		const isText = anchors.some((anchor) => typeof anchor === 'string');
+function scorer(query, settings, { dimensions, candidates = [], higherBar = 0 }) {
+	const model = modelFor(settings, dimensions);
+	// A text is embedded anew for each request, so its scores differ a little.
+	const noise = () => (settings.chance() * settings.scoreNoise) / 2;
+	const point = (anchors) => mean(anchors.map((anchor) => vectorFor(settings, anchor, dimensions)));
+
+	/** A clause scores a message by its dot product with this. */
+	function centreOf(clause) {
+		const centre = point(anchorsOf(clause));
+		const repel = clause.repel && point(clause.repel);
+		return repel ? centre.map((value, i) => value - repel[i]) : centre;
+	}
+
+	/** The bar that `clauses` share. */
+	function barFor(clauses) {
+		const centres = clauses.map(centreOf);
+		// A contrast of two like topics is a short vector, under which all scores are small.
+		if (!model)
+			return (
+				barOf(clauses.length) * (clauses[0].repel ? Math.sqrt(dot(centres[0], centres[0])) : 1)
+			);
+		const scores = model.general
+			.map((general) => Math.max(...centres.map((centre) => dot(centre, general))))
+			.sort((a, b) => a - b);
+		return scores[Math.round(BAR_HEIGHTS[settings.bar] * (scores.length - 1))];
+	}
+
+	function compileClause(clause, bar) {
+		const centre = centreOf(clause);
+		const cone = clause.kind === 'DIRECTION' ? Math.cos(clause.cone ?? 1) : -Infinity;
+		const least = Math.max(bar + higherBar, cone);
+		const isText = anchorsOf(clause).some((anchor) => typeof anchor === 'string');
+		const byScore = (a, b) => dot(centre, b) - dot(centre, a);
+		const top = clause.top && new Set(candidates.toSorted(byScore).slice(0, clause.top));
 		return (vector) => {
+			if (top && !top.has(vector)) return undefined;
 			const score = dot(centre, vector) + (isText ? noise() : 0);
-			return score >= bar ? score : undefined;
+			return score >= least ? score : undefined;
 		};
 	}
-	const point = (anchors) => mean(anchors.map((anchor) => embed(anchor, dimensions, common)));
 
-	function compile(tree, bar = BAR) {
-		const least = bar + higherBar;
+	function compile(tree) {
 		switch (tree.kind) {
-			case 'DISTANCE': {
-				const centre = point([tree.anchor]);
-				const holds = near([tree.anchor], centre, least);
-				if (!tree.top) return holds;
-				const ranked = candidates.toSorted((a, b) => dot(centre, b) - dot(centre, a));
-				const top = new Set(ranked.slice(0, tree.top));
-				return (vector) => (top.has(vector) ? holds(vector) : undefined);
-			}
-			case 'DIRECTION':
-				return near(tree.toward, point(tree.toward), Math.max(least, Math.cos(tree.cone ?? 1)));
-			case 'CONTRAST': {
-				const [attract, repel] = [point(tree.attract), point(tree.repel)];
-				return near(
-					tree.attract,
-					attract.map((value, i) => value - repel[i]),
-					least,
-				);
-			}
 			case 'NOT': {
 				const inner = compile(tree.operand);
 				return (vector) => (inner(vector) === undefined ? Infinity : undefined);
 			}
 			case 'OR': {
 				const all = alternatives(tree);
-				const barFor = ({ kind }) => barOf(all.filter((other) => other.kind === kind).length);
-				const children = all.map((child) => compile(child, barFor(child)));
+				const bars = {};
+				const sharedBar = (kind) =>
+					(bars[kind] ??= barFor(all.filter((other) => other.kind === kind)));
+				const children = all.map((child) =>
+					child.kind === 'AND' ? compile(child) : compileClause(child, sharedBar(child.kind)),
+				);
 				return (vector) => {
 					const scores = children.map((child) => child(vector)).filter((s) => s !== undefined);
 					return scores.length > 0 ? Math.max(...scores) : undefined;
 				};
 			}
-			default: {
-				const children = tree.operands.map((child) => compile(child));
+			case 'AND': {
+				const children = tree.operands.map(compile);
 				return (vector) => {
 					let [sum, count] = [0, 0];
 					for (const child of children) {
@@ -72,16 +91,11 @@ function scorer(query, { dimensions, common, noise, candidates = [], higherBar =
 					return sum / count;
 				};
 			}
+			default:
+				return compileClause(tree, barFor([tree]));
 		}
 	}
 	return compile(query);
 }
 
-/** The options of `scorer` that searches and streams share. */
-const scoring = (settings, dimensions) => ({
-	dimensions,
-	common: settings.commonPart,
-	noise: () => (settings.chance() * settings.scoreNoise) / 2,
-});
-
-module.exports = { barOf, scorer, scoring };
+module.exports = { BAR_HEIGHTS, barOf, scorer };

@@ -1,7 +1,9 @@
 // Runs the stand-in until it is stopped, and prints the shell lines that aim the live tests at it.
 const { StandIn } = require('.');
+const { meaningFromEnv } = require('./model');
 
-StandIn.start({ keepaliveMs: 15_000, indexLagMs: 500 }).then((standin) => {
+meaningFromEnv().then(async (meaning) => {
+	const standin = await StandIn.start({ keepaliveMs: 15_000, indexLagMs: 500, ...meaning });
 	const all = { ...standin.credential, ...standin.clientKeyCredential() };
 	const variables = {
 		BASE_URL: all.baseUrl,

@@ -1,19 +1,22 @@
 // Stored messages: publish with its idempotency window, and search with its index lag.
 const { randomBytes } = require('node:crypto');
-const { embed } = require('./embedding');
+const { vectorFor } = require('./embedding');
 const { check } = require('./refusal');
-const { scorer, scoring } = require('./scoring');
+const { scorer } = require('./scoring');
 
 const IDEMPOTENCY_MS = 300_000;
 
 class Message {
-	constructor(fields) {
+	#settings;
+
+	constructor({ settings, ...fields }) {
 		Object.assign(this, fields);
+		this.#settings = settings;
 	}
 
 	/** Made when first needed, so that a bare publish costs the stand-in little. */
 	get embedding() {
-		return (this.cached ??= embed(this.vector ?? this.text, this.dimensions, this.common));
+		return (this.cached ??= vectorFor(this.#settings, this.vector ?? this.text, this.dimensions));
 	}
 }
 
@@ -42,7 +45,7 @@ class Store {
 		}
 		const seq = ++this.seq;
 		const id = this.idPrefix + seq.toString(16).slice(-11);
-		const { indexLagMs, indexDisorder, commonPart, chance } = this.settings;
+		const { indexLagMs, indexDisorder, chance } = this.settings;
 		const indexedAt = now + indexLagMs * (1 + indexDisorder * chance());
 		const message = new Message({
 			id,
@@ -54,7 +57,7 @@ class Store {
 			metadata,
 			at: now,
 			indexedAt,
-			common: commonPart,
+			settings: this.settings,
 			/** A search finds it if this is under the recall. */
 			luck: (chance() + 1) / 2.001,
 		});
@@ -75,8 +78,8 @@ class Store {
 				m.luck < recall,
 		);
 		const candidates = query.hasTop ? visible.map((m) => m.embedding) : [];
-		const score = scorer(query.tree, {
-			...scoring(this.settings, dimensions),
+		const score = scorer(query.tree, this.settings, {
+			dimensions,
 			candidates,
 			higherBar: searchBar,
 		});

@@ -1,6 +1,6 @@
 // Open subscriptions: who gets a message, and the faults of a stream.
 const { check } = require('./refusal');
-const { scorer, scoring } = require('./scoring');
+const { scorer } = require('./scoring');
 
 const frame = (event, data) => `event: ${event}\ndata: ${data}\n\n`;
 
@@ -11,7 +11,7 @@ class OpenStream {
 	constructor(id, body, query, response, settings) {
 		Object.assign(this, { id, body, response, settings });
 		this.kinds = [...query.kinds].sort().join();
-		this.score = scorer(query.tree, scoring(settings, body.dimensions));
+		this.score = scorer(query.tree, settings, { dimensions: body.dimensions });
 		response.writeHead(200, { 'content-type': 'text/event-stream' });
 		this.write(frame('subscribed', JSON.stringify({ subscription_id: id })));
 		response.on('drain', () => {

@@ -8,10 +8,13 @@ const DIR = path.resolve(__dirname, '../../examples');
 
 const EXAMPLES = fs.readdirSync(DIR).flatMap((file) => /^(.*)\.json$/.exec(file)?.[1] ?? []);
 
-/** An example workflow, with its example.com addresses pointed at `url`. */
-function example(name, url) {
+/** An example workflow, with its example.com addresses pointed at `url`, and the Data Table `tableId` chosen. */
+function example(name, url, tableId = '') {
 	const json = fs.readFileSync(path.join(DIR, `${name}.json`), 'utf8');
-	return JSON.parse(json.replace(/https:\/\/\w+\.example\.com/g, url));
+	const workflow = JSON.parse(json.replace(/https:\/\/\w+\.example\.com/g, url));
+	for (const { parameters } of workflow.nodes)
+		if (parameters.dataTableId) parameters.dataTableId.value = tableId;
+	return workflow;
 }
 
 /**

@@ -8,7 +8,7 @@ const filter = (...values) => ({ metadataFilter: { values } });
 const run = (parameters) =>
 	testRun(scene.standin.credential, { about: 'refund', ...parameters }).result;
 
-test('gives the ten best stored matches at once, in the shape of a match', async () => {
+test('gives ten stored matches at once, in the shape of a match', async () => {
 	for (let i = 0; i < 11; i++) scene.standin.seed('refund for a late parcel');
 	const best = scene.standin.seed('refund', { metadata: { by: 'a' } });
 	const { output } = await run();
@@ -27,6 +27,25 @@ test('gives the ten best stored matches at once, in the shape of a match', async
 	).toMatch(/parcel/);
 	expect((await run({ options: { minScore: 0.9 } })).output).toHaveLength(1);
 	await until(() => scene.standin.streams.length === 0);
+});
+
+test('shows the weakest matches that would run beside the best, and counts all, also past a page', async () => {
+	for (let i = 0; i < 1200; i++) scene.standin.seed(`refund n${i}`);
+	for (const text of [
+		'refund',
+		'refund a1 a2 a3 a4 a5',
+		'refund b1 b2 b3 b4 b5 b6 b7 b8 b9 b10 b11 b12',
+	])
+		scene.standin.seed(text);
+	const { output, hints } = await run({ options: { minScore: 0.35 } });
+	expect([output.length, output[0].content, output.at(-1).content]).toEqual([
+		10,
+		'refund',
+		'refund a1 a2 a3 a4 a5',
+	]);
+	expect(hints[0]).toMatch(
+		/^1,202 stored messages of the last 7 days would have run\. These are the 5 best and the 5 weakest\./,
+	);
 });
 
 test.each([

@@ -40,6 +40,19 @@ export class Loop {
 		await this.untilFewerThan(this.concurrency);
 	}
 
+	/** Runs `work` on each of `list`, several at a time. After a rejection no more starts, and this rejects too. */
+	async all<T>(list: T[], work: (each: T) => Promise<void>): Promise<void> {
+		const errors: unknown[] = [];
+		await this.each(
+			list.length,
+			(index) =>
+				errors.length === 0 &&
+				this.start(() => work(list[index]).catch((error: unknown) => void errors.push(error))),
+		);
+		await this.finished();
+		if (errors.length > 0) throw errors[0];
+	}
+
 	/** Resolves when every task has ended. */
 	async finished(): Promise<void> {
 		await this.untilFewerThan(1);

@@ -3,6 +3,9 @@ import { displayedIf, fixed, type FormPart } from '../fields/form';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { shown } from '../host/values';
+import { check } from './examples/check';
+import { classify } from './examples/classify';
+import { forget, teach } from './examples/teach';
 import type { Operation } from './operation';
 import { publish } from './publish';
 import { route } from './route';
@@ -10,7 +13,7 @@ import { search } from './search';
 import { validate } from './validate';
 
 /** The first operation of a resource is its default. */
-const OPERATIONS: Operation[] = [publish, route, search, validate];
+const OPERATIONS: Operation[] = [publish, classify, route, search, teach, check, forget, validate];
 
 const RESOURCE = choiceField({
 	displayName: 'Resource',
@@ -20,6 +23,7 @@ const RESOURCE = choiceField({
 	default: 'message',
 	options: [
 		{ name: 'Message', value: 'message' },
+		{ name: 'Example', value: 'example' },
 		{ name: 'Query', value: 'query' },
 	],
 });

@@ -47,6 +47,8 @@ export interface ItemRunner {
 	afterAll?(): Promise<void>;
 	/** A second pass over each part that ran, once all have. It may add to `output`. */
 	finish?(item: number, part: number, output: IDataObject[]): Promise<void>;
+	/** For an operation that gives one item for the whole list. It is not asked if every item has failed. */
+	summary?(): Pick<INodeExecutionData, 'json' | 'binary'>;
 	/** What became of an item that failed, for its error. */
 	notes?(item: number, error: unknown): string[];
 	/** For a node with several outputs. An item that failed leaves by the first, or by n8n's error output. */
@@ -73,7 +75,7 @@ export interface FailureSummary {
 }
 
 export interface Operation {
-	resource: 'message' | 'query';
+	resource: 'message' | 'example' | 'query';
 	/** Its entry under Operation. */
 	menu: INodePropertyOptions;
 	form: FormPart[];

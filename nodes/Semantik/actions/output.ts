@@ -69,6 +69,10 @@ export async function outputOf(
 			Object.defineProperty(outputs[0].at(-1), 'error', { value: new Error(error) });
 	}
 
+	const pairedItem = runner?.summary
+		? outcomes.flatMap(({ failure }, item) => (failure ? [] : { item }))
+		: [];
+	if (pairedItem.length > 0) outputs[0].push({ ...runner!.summary!(), pairedItem });
 	await loop.each(items.length, (item) => {
 		const { parts, keepsInput, failure } = outcomes[item];
 		if (failure) return addFailed(item, failure.error, keepsInput);

@@ -157,7 +157,7 @@ export async function runItems(
 	} catch (error) {
 		// Thrown from here with Continue On Fail, n8n would pass the input on as if it had succeeded.
 		if (continues) items.forEach((_, item) => fail(error, item));
-		else failure = { error };
+		else failure ??= { error };
 	}
 	const output = failure ? [] : await outputOf({ context, items, loop, warn }, runner, outcomes);
 	const cancelled = life.signal.aborted;

@@ -6,7 +6,9 @@ export type Anchor = string | number[];
 export type Clause =
 	| { kind: 'distance'; anchor: Anchor; top?: number }
 	| { kind: 'direction'; toward: Anchor[]; cone?: number }
-	| { kind: 'contrast'; attract: Anchor[]; repel: Anchor[] };
+	| { kind: 'contrast'; attract: Anchor[]; repel: Anchor[] }
+	/** The first clause holds, and the second does not. */
+	| { kind: 'except'; clauses: [Clause, Clause] };
 
 /** One of `any`, and each of `all`, and none of `none`. */
 export interface Conditions {
@@ -48,6 +50,8 @@ function clauseText(clause: Clause): string {
 		}
 		case 'contrast':
 			return `CONTRAST(ATTRACT ${listText(clause.attract)}, REPEL ${listText(clause.repel)})`;
+		case 'except':
+			return `(${clause.clauses.map(clauseText).join(' AND NOT ')})`;
 	}
 }
 
@@ -72,6 +76,13 @@ export function anyOfTexts(texts: string[]): string {
 		groups.push(clauses.join(' OR '));
 	}
 	return `MATCH ${groups.length > 1 ? groups.map((group) => `(${group})`).join(' OR ') : groups[0]}`;
+}
+
+/** The texts of a query that `anyOfTexts` could have written, and its `WINDOW`. Nothing for any other query. */
+export function textsOf(query: string): { texts: string[]; window: string } | undefined {
+	const own = withoutModifiers(query);
+	const texts = Array.from(own.matchAll(/DISTANCE\("([^"]*)"\)/g), ([, text]) => text);
+	return own === anyOfTexts(texts) ? { texts, window: windowOf(query) } : undefined;
 }
 
 /** A string, a comment, or a quote that opens no whole string: with backslash escapes, and without. */
@@ -102,6 +113,23 @@ export const limitOf = (query: string): number | undefined =>
 const withoutModifiers = (query: string): string =>
 	withoutComments(query).replace(LAST_MODIFIER, '').replace(LAST_MODIFIER, '').trimEnd();
 
+const windowOf = (query: string): string => OWN_WINDOW.exec(withoutComments(query))?.[1] ?? '';
+
+/** `expression` without the NOTs at its end, if it has the shape that `writeQuery` gives. It then matches no less. */
+function withoutNots(expression: string): string {
+	// A backslash could hide the end of a string.
+	if (expression.includes('\\')) return expression;
+	let depth = 0;
+	let firstNot: number | undefined;
+	for (const { 0: token, index } of expression.matchAll(/"[^"]*"|[()]|\bOR\b| AND NOT /gi)) {
+		if (token === '(') depth++;
+		else if (token === ')') depth--;
+		else if (depth === 0 && /^or$/i.test(token)) return expression;
+		else if (depth === 0 && token === ' AND NOT ') firstNot ??= index;
+	}
+	return expression.slice(0, firstNot);
+}
+
 /** The same query over the last `seconds`, without a `WINDOW` or `LIMIT` of its own. */
 export function overLast(query: string, seconds: number): string {
 	const json = jsonForm(query);
@@ -112,7 +140,7 @@ export function overLast(query: string, seconds: number): string {
 /**
  * The matches of `query` that meet `all` and `none` too, with the query's own score. An AND scores
  * the mean of its clauses, but a NOT adds nothing to that. So "Q and x" is written "Q and not (Q and
- * not x)". Nothing for a query in the JSON form, since we write only the text form.
+ * not x)". The second Q needs no NOTs. Nothing for a query in the JSON form, since we write only the text form.
  */
 export function narrowed(
 	query: string,
@@ -124,7 +152,7 @@ export function narrowed(
 		.replace(/\bNAMESPACE\s*(?:"[\w-]*"|GLOBAL)$/i, '')
 		.trim();
 	const excluded = none.map(clauseText);
-	if (all.length > 0) excluded.push(`((${own}) AND NOT (${all.map(clauseText).join(' AND ')}))`);
-	const window = OWN_WINDOW.exec(withoutComments(query))?.[1] ?? '';
-	return `MATCH (${own}) AND NOT ${excluded.join(' AND NOT ')} ${window}`.trimEnd();
+	if (all.length > 0)
+		excluded.push(`((${withoutNots(own)}) AND NOT (${all.map(clauseText).join(' AND ')}))`);
+	return `MATCH (${own}) AND NOT ${excluded.join(' AND NOT ')} ${windowOf(query)}`.trimEnd();
 }

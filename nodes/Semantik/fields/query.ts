@@ -2,12 +2,13 @@ import type { INodeProperties } from 'n8n-workflow';
 import type { Target } from '../api/client';
 import { isObject } from '../api/json';
 import { LIMITS } from '../api/limits';
-import { writeQuery } from '../api/semql';
+import { writeQuery, type Conditions } from '../api/semql';
 import { cutAtBreak } from '../host/cutText';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { toReach, type Reach } from '../host/times';
 import { toNumber, toText } from '../host/values';
+import { sentences } from '../host/words';
 import { readConditions, toAnchor } from './conditions';
 import {
 	anyField,
@@ -19,6 +20,7 @@ import {
 } from './field';
 import { notice, type FormPart } from './form';
 import { checkLimits, textBytes } from './queryLimits';
+import { NO_ROOM_TO_COMPARE, worded } from './wording';
 
 export const semqlField = (changes: Partial<INodeProperties>): Field<string> =>
 	requiredField(
@@ -128,6 +130,8 @@ export const queryOptions: FormPart[] = [INCLUDE_QUERY, INCLUDE_VECTOR, MIN_SCOR
 
 export interface QueryText {
 	semql: string;
+	/** In Simple mode: the conditions before they were worded. */
+	asTyped?: Conditions;
 	/** The user wrote the SemQL, so a refusal is worth a call to lint. */
 	handWritten: boolean;
 	/** About was too long, and only its start is in the query. */
@@ -177,9 +181,12 @@ function buildSemql(
 	const reach = TIME_WINDOW.read(parameters, item);
 	const [text, window] = reach && 'text' in reach ? [reach.text] : [undefined, reach];
 	const isSemql = typeof about === 'string' && SEMQL_CLAUSE.test(about.slice(0, 200).toUpperCase());
-	const warning = isSemql ? SEMQL_IN_ABOUT : undefined;
+	const sent = worded(conditions);
+	const warning =
+		sentences(isSemql && SEMQL_IN_ABOUT, sent.isPlain && NO_ROOM_TO_COMPARE) || undefined;
 	return {
-		semql: writeQuery({ ...conditions, window: text }),
+		semql: writeQuery({ ...sent.conditions, window: text }),
+		asTyped: { ...conditions, window: text },
 		handWritten: false,
 		aboutCut,
 		window,

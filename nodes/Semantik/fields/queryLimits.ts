@@ -3,6 +3,7 @@ import type { Anchor, Clause, Conditions } from '../api/semql';
 import { Problem } from '../host/problem';
 
 function anchorsOf(clause: Clause): Anchor[] {
+	if (clause.kind === 'except') return clause.clauses.flatMap(anchorsOf);
 	if (clause.kind === 'distance') return [clause.anchor];
 	return clause.kind === 'direction' ? clause.toward : [...clause.attract, ...clause.repel];
 }
@@ -17,7 +18,10 @@ export const textBytes = (conditions: Conditions): number =>
 			.join(''),
 	);
 
-export function checkLimits(conditions: Conditions): void {
+/** The first limit of a query that `conditions` pass, if any. */
+export function excessOf(
+	conditions: Conditions,
+): [amount: number, limit: number, what: string] | undefined {
 	const { any, all, none } = conditions;
 	const anchors = anchorsIn(conditions);
 	const vectors = anchors.filter((anchor) => typeof anchor !== 'string');
@@ -29,14 +33,17 @@ export function checkLimits(conditions: Conditions): void {
 		[any.length, query.operands, 'alternatives ("Or")'],
 		[Math.min(any.length, 1) + all.length + none.length, query.operands, 'required parts'],
 	];
-	for (const [amount, limit, what] of amounts) {
-		if (amount > limit) {
-			throw new Problem(
-				`About and Conditions hold ${amount} ${what}; Semantik allows ${limit}`,
-				what === 'bytes of text'
-					? 'Shorten the text. Search can do that with the option Cut Long About.'
-					: 'Remove some conditions.',
-			);
-		}
-	}
+	return amounts.find(([amount, limit]) => amount > limit);
+}
+
+export function checkLimits(conditions: Conditions): void {
+	const excess = excessOf(conditions);
+	if (!excess) return;
+	const [amount, limit, what] = excess;
+	throw new Problem(
+		`About and Conditions hold ${amount} ${what}; Semantik allows ${limit}`,
+		what === 'bytes of text'
+			? 'Shorten the text. Search can do that with the option Cut Long About.'
+			: 'Remove some conditions.',
+	);
 }

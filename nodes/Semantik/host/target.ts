@@ -7,7 +7,7 @@ export type TargetValues = Partial<Record<keyof Target, unknown>>;
 
 const SECRET = /key[au]_[\w-]{12}|PRIVATE KEY|[A-Za-z\d+/]{60}/;
 
-function required(value: unknown, label: string): unknown {
+function withoutKey(value: unknown, label: string): unknown {
 	// Later errors, and the service's own, would quote it.
 	if (typeof value === 'string' && SECRET.test(value)) {
 		throw new Problem(
@@ -15,25 +15,32 @@ function required(value: unknown, label: string): unknown {
 			`A key belongs only in the credential's field for it. Copy ${label} from the Noetive dashboard.`,
 		);
 	}
-	if (!isBlank(value)) return value;
+	return value;
+}
+
+function required(value: unknown, label: string): unknown {
+	if (!isBlank(value)) return withoutKey(value, label);
 	throw new Problem(
 		`${label} is not set`,
 		"Copy it from the Noetive dashboard into the credential, or into the node's Options.",
 	);
 }
 
+export function toNamespace(value: unknown, label: string): string {
+	const namespace = toName(withoutKey(value, label), label);
+	if (!namespace.startsWith('ns_')) return namespace;
+	throw new Problem(
+		`${label} "${namespace}" is an identifier, and Semantik takes only the alias`,
+		'Use the name that the Noetive dashboard shows beside the ns_ identifier.',
+	);
+}
+
 /** The credential's target, with what a node has in place of it. */
 export function toTarget(credential: TargetValues, own: TargetValues = {}): Target {
-	const namespace = toName(
+	const namespace = toNamespace(
 		required(own.namespace ?? credential.namespace, 'Namespace'),
 		'Namespace',
 	);
-	if (namespace.startsWith('ns_')) {
-		throw new Problem(
-			`Namespace "${namespace}" is an identifier, and Semantik takes only the alias`,
-			'Use the name that the Noetive dashboard shows beside the ns_ identifier.',
-		);
-	}
 	const model = toTrimmed(required(own.model ?? credential.model, 'Model'), 'Model');
 	const dimensions = required(own.dimensions ?? credential.dimensions, 'Dimensions');
 	const range = { min: 1, max: LIMITS.dimensions, whole: true };

@@ -2,7 +2,7 @@ import type { IDataObject } from 'n8n-workflow';
 import type { Target } from '../api/client';
 import { digest } from '../api/digest';
 import { isObject, type JsonObject } from '../api/json';
-import { anyOfTexts } from '../api/semql';
+import { anyOfTexts, writeQuery, type Conditions } from '../api/semql';
 import { ownPath, readText } from '../host/files';
 import { Problem } from '../host/problem';
 import type { Roles } from '../roles/form';
@@ -247,11 +247,14 @@ export function aliasOf(
 	baseUrl: string,
 	{ target, queries, group = '' }: Today.Source,
 	roles: Roles | undefined,
+	asTyped: Conditions | undefined,
 ): string | undefined {
-	// Roles shared one query.
+	// Roles shared one query, and each condition was written as one plain clause.
 	const query = roles
 		? anyOfTexts([...new Set(roles.list.flatMap(({ texts }) => texts))].sort())
-		: queries[0];
+		: asTyped
+			? writeQuery(asTyped)
+			: queries[0];
 	const targets: Target[] = [target, { ...target, namespace: target.namespace.toLowerCase() }];
 	// Format 1 had Catch Up in the place of the group.
 	const ids = targets.flatMap((each) =>

@@ -26,7 +26,7 @@ export interface Access {
 
 export interface SearchSince extends Pick<
 	FullSearch,
-	'onPage' | 'vectors' | 'minScore' | 'unchecked'
+	'onPage' | 'vectors' | 'minScore' | 'mostSearches' | 'unchecked'
 > {
 	source: Source;
 	/** Default: each of the source's, in turn. */

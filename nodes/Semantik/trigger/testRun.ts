@@ -1,28 +1,28 @@
 import type { IDataObject, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
-import type { SearchResult } from '../api/client';
+
 import { sleep, type Clock } from '../api/clock';
 import { excerpt, stoppedError } from '../api/errors';
-import { REQUEST_RETRY } from '../api/retry';
+
 import { Transport } from '../api/transport';
-import { scoresEnough } from '../fields/query';
+
 import type { Context } from '../host/internals';
-import { ORIGIN } from '../host/origin';
+
 import type { Parameters } from '../host/parameters';
 import { explain, Problem } from '../host/problem';
-import { startOf } from '../host/times';
+
 import { sentences } from '../host/words';
-import { askEachRole, choose, type Scores } from '../roles/choice';
 
 import { findTrigger } from './lifecycle/registry';
 import { Outputs } from './outputs';
-import { itemOf } from './queue/item';
+
 import { Queue } from './queue/queue';
 import { STATUS } from './reports/advice';
 import { Reporter } from './reports/reporter';
 import { Service, type Access } from './service';
 import { readSettings, type Settings } from './settings';
 import { TriggerState } from './store/state';
+import { sampleStored } from './storedSample';
 import { callMonitor } from './stream/heartbeat';
 import { SETUP_RETRY, Streams, type StreamsListener } from './stream/streams';
 
@@ -30,8 +30,7 @@ import { SETUP_RETRY, Streams, type StreamsListener } from './stream/streams';
 const TEST_WAIT_MINUTES = 2;
 /** Someone is watching, so a match waits no longer than this for its text. */
 const TEXT_WAIT_MS = 30_000;
-/** What a test gives of the stored matches, unless Look Back names another time. */
-const STORED = { matches: 10, ofEachRole: 5, reach: { ms: 7 * 86_400_000, text: '7d' } };
+
 const AGAIN = 'Run the test again.';
 const OR_LIVE = 'To test with a new message, add the option Test Waits for a Live Match.';
 
@@ -43,62 +42,6 @@ interface Test {
 	clock: Clock;
 	signal: AbortSignal;
 	hint(message: string | undefined): void;
-}
-
-/** The best stored matches, for each output. */
-async function storedMatches({ service, settings, state, outputs }: Test): Promise<IDataObject[]> {
-	const { filter, roles, lookBack, includeVector: vectors } = settings;
-	const { source } = service;
-	const search = {
-		source,
-		from: startOf(lookBack?.reach ?? STORED.reach, state.time.now()),
-		policy: REQUEST_RETRY,
-	};
-	const isKept = ({ message_id, score, metadata }: SearchResult): boolean =>
-		!!message_id &&
-		!(settings.skipOwn && metadata?.[ORIGIN] === settings.origin) &&
-		scoresEnough(settings, score) &&
-		filter?.keeps(metadata) !== false;
-
-	// The first page of each query has its best. A role's own come first, and then its close calls with others.
-	const messages = new Map<string, SearchResult>();
-	const scores = new Map<string, Scores>();
-	for (const query of source.queries) {
-		const onPage = (results: SearchResult[]): true => {
-			for (const message of results.filter(isKept).slice(0, STORED.matches * 2)) {
-				const id = message.message_id!;
-				messages.set(id, message);
-				scores.set(id, (scores.get(id) ?? new Map()).set(query, message.score));
-			}
-			return true;
-		};
-		await service.searchSince({ ...search, queries: [query], vectors, onPage });
-	}
-	const uncertain =
-		roles &&
-		(await askEachRole(
-			roles,
-			scores,
-			async (query, onPage) => await service.searchSince({ ...search, queries: [query], onPage }),
-		));
-
-	const counts = new Map<number, number>();
-	return [...messages]
-		.filter(([id]) => !uncertain?.has(id))
-		.map(([id, message]) => {
-			const routed = roles && { choice: choose(roles, scores.get(id)!)!, by: roles.id };
-			return itemOf(
-				{ heard: { id, score: message.score }, message, vector: message.vector, routed },
-				source,
-				settings,
-			);
-		})
-		.sort((a, b) => Number(b.score) - Number(a.score))
-		.filter((json) => {
-			const output = outputs.destinationOf(json);
-			counts.set(output, (counts.get(output) ?? 0) + 1);
-			return counts.get(output)! <= (roles ? STORED.ofEachRole : STORED.matches);
-		});
 }
 
 /** A published trigger can only log that its monitor does not answer, so the test says it. */
@@ -149,12 +92,12 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 		SETUP_RETRY,
 	);
 	const streams = await opening;
-	const stored = settings.testsWithStored ? await storedMatches(test) : [];
+	const stored = settings.testsWithStored ? await sampleStored(test) : undefined;
 	const remark = settings.filter?.remark();
 	hint(remark);
-	if (stored.length > 0) {
-		hint(`These are the best recent matches that are already stored. ${OR_LIVE}`);
-		return give(stored);
+	if (stored?.items.length) {
+		hint(`${stored.summary} ${OR_LIVE}`);
+		return give(stored.items);
 	}
 	// n8n shows nothing of a step until it ends, so a wait would hide the remark for 2 minutes.
 	if (remark) throw new Problem(remark, `Correct the filter if that is a slip. ${OR_LIVE}`);
@@ -176,7 +119,7 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 }
 
 /**
- * The editor's test: the best stored matches, or else the first live match or batch. It has its own
+ * The editor's test: the best and the weakest stored matches, or else the first live match or batch. It has its own
  * table, and stays out of the group, where it would take messages from the published workflow.
  */
 export async function runTest(

@@ -16,9 +16,7 @@ test('import-sheet-once stores exactly 310 for 300 rows and then 310, past a bad
 	const tables = `/projects/${project.id}/data-tables`;
 	const columns = ['text', 'message_id'].map((name) => ({ name, type: 'string' }));
 	const table = await n8n.api('POST', tables, { name: 'sheet', columns });
-	const workflow = load('import-sheet-once');
-	for (const { parameters } of workflow.nodes)
-		if (parameters.dataTableId) parameters.dataTableId.value = table.id;
+	const workflow = example('import-sheet-once', neighbours.url, table.id);
 	const id = await n8n.createWorkflow(workflow, scene.credentials);
 	async function addAndImport(texts) {
 		const data = texts.map((text) => ({ text }));

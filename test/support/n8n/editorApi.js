@@ -57,6 +57,15 @@ class EditorApi {
 		return (await this.api('POST', '/workflows', workflow)).id;
 	}
 
+	/** Makes a Data Table of `rows`, whose cells are texts. Returns its id. */
+	async createTable(name, rows) {
+		const tables = `/projects/${(await this.api('GET', '/projects/personal')).id}/data-tables`;
+		const columns = Object.keys(rows[0]).map((column) => ({ name: column, type: 'string' }));
+		const { id } = await this.api('POST', tables, { name, columns });
+		await this.api('POST', `${tables}/${id}/insert`, { data: rows, returnType: 'count' });
+		return id;
+	}
+
 	/** `change` alters the workflow in place. */
 	async editWorkflow(id, change) {
 		const workflow = await this.api('GET', `/workflows/${id}`);

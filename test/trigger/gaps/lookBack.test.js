@@ -88,7 +88,7 @@ test.each([
 	await scene.clock.skipUntil(() => earlier.ended.length);
 	scene.stream().stall();
 	send(1);
-	scene.standin.messages[1].at -= 600_000;
+	Object.assign(scene.standin.messages[1], { at: scene.clock.now() - 600_000, indexedAt: 0 });
 	await earlier.close();
 	const first = await scene.listen(LOOK, { like: earlier, activation: 'update' });
 	await pass(5000);
@@ -152,6 +152,7 @@ describe('after a bad deploy', () => {
 		scene.stream().stall();
 		send(2);
 		scene.standin.messages.slice(-2).forEach((message) => (message.at -= 600_000));
+		scene.standin.indexAll();
 		const failsAgain = () => Promise.reject(new Error('another bad deploy'));
 		await scene.skipping(first.close());
 		const options = { lookBack: '1h', lookBackRuns: 'failedOnly' };

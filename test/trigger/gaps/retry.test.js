@@ -266,7 +266,7 @@ test('Retry runs executions again that a kill may have cut, as the report says, 
 	const report = await lastReport(second);
 	expect(report.description).toMatch(/Catch Up searches that time.*runs the matches below again/);
 	for (let times = 0; times < 2; times++) await retry(second, report);
-	await pass(5000);
+	await pass(15_000);
 	expect(ranBy(second)).toEqual([...cut, ...during]);
 });
 

@@ -173,7 +173,7 @@ test('a cap on subscriptions is refused with how many the roles need, and leaves
 });
 
 test('Look Back, batches, Minimum Score and Metadata Filter work', async () => {
-	const [old] = publish('parcel');
+	const old = scene.standin.seed('parcel');
 	const metadataFilter = { values: [{ name: 'by', operator: 'isNot', value: 'bot' }] };
 	const options = { lookBack: '1h', batchSize: 10, batchWait: 3, minScore: 0.6, metadataFilter };
 	const trigger = await listen(byRole([BILLING, DELIVERY], options));
@@ -234,7 +234,7 @@ test('a test gives some stored messages to each output, and takes nothing from t
 	publish(...Array(12).fill('invoice'), 'a late parcel', 'invoice parcel');
 	const { outputs } = await runTest(parameters);
 	expect(outputs.map((items) => items.map(({ content }) => content))).toEqual([
-		Array(5).fill('invoice'),
+		Array(6).fill('invoice'),
 		['a late parcel'],
 		['invoice parcel'],
 	]);

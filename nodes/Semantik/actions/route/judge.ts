@@ -48,16 +48,15 @@ export async function judge(run: Run, roles: Roles, target: Target, all: Stored[
 		await loop.each(some.length, (index) =>
 			searchable.expect(some[index].item, 0, { ...some[index], waitMs: waitOf(some[index]) }),
 		);
-		await loop.each(some.length, (index) =>
-			loop.start(async () => {
-				const answer = (await searchable.wait(some[index].item, 0))!;
-				if (answer.searchable) some[index].isSeen = true;
-				else if (answer.searchable_reason === UNSEARCHABLE) some[index].unsearchable = UNSEARCHABLE;
-				else
-					some[index].notFound = answer.searchable === null ? `${answer.searchable_reason}. ` : '';
-			}),
-		);
-		await loop.finished();
+		await loop.all(some, async (each) => {
+			const { searchable: isFound, searchable_reason: reason } = (await searchable.wait(
+				each.item,
+				0,
+			))!;
+			if (isFound) each.isSeen = true;
+			else if (reason === UNSEARCHABLE) each.unsearchable = UNSEARCHABLE;
+			else each.notFound = isFound === null ? `${reason}. ` : '';
+		});
 	}
 
 	/** Returns how many it has seen for the first time. */

@@ -179,7 +179,7 @@ export class GapSearch {
 			}
 			const isOver = searchedAt - gap.to! >= INDEX_WAIT_MS;
 			Object.assign(progress, { searchedAt, found: progress.found + missed });
-			if (isOver && witnesses.missing(gap, searchedAt) > 0)
+			if (isOver && witnesses.missing(gap, searchedAt).some((id) => !this.hasText(id)))
 				state.update({ searchMissedAt: state.time.now() });
 			if (!isOver) {
 				state.gaps.searched(gap, searchedAt - INDEX_WAIT_MS);
@@ -191,6 +191,17 @@ export class GapSearch {
 			}
 		}
 		witnesses.keepFor([...state.gaps.all]);
+	}
+
+	/** Whether the search for a live match's text has found it. A match at the edge of the bar is in some searches only. */
+	private hasText(id: string): boolean {
+		const { settings, state } = this.parts;
+		const { matches } = state;
+		return (
+			settings.includeContent &&
+			matches.get(id)?.stage !== 'lookup' &&
+			matches.seen.noteOf(id)?.mark !== 'notRun'
+		);
 	}
 
 	/** The gaps are searched no more, though their report may wait for others of its kind. */

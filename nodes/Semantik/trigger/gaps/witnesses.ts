@@ -20,11 +20,11 @@ export class Witnesses {
 		if (witness) witness.found = true;
 	}
 
-	/** How many that came in the first half of the time from the gap to `now` no search has found. */
-	missing({ to = Infinity }: Span, now: number): number {
-		return [...this.all.values()].filter(
-			({ at, found }) => !found && at >= to && at < (to + now) / 2,
-		).length;
+	/** The IDs of the matches from the first half of the time between the gap and `now` that no search of a gap has found. */
+	missing({ to = Infinity }: Span, now: number): string[] {
+		return [...this.all].flatMap(([id, { at, found }]) =>
+			!found && at >= to && at < (to + now) / 2 ? id : [],
+		);
 	}
 
 	/** Makes room: keeps only those that can still say something about `gaps`. */

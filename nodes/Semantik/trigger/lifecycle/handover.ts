@@ -97,8 +97,14 @@ export class Handover {
 
 	private plan(): Plan {
 		const { settings, service, state } = this.parts;
-		const { source, connection } = service.access;
-		const alias = aliasOf(state.head, connection.account.baseUrl, source, settings.roles);
+		const { source, connection, query } = service.access;
+		const alias = aliasOf(
+			state.head,
+			connection.account.baseUrl,
+			source,
+			settings.roles,
+			query?.asTyped,
+		);
 		if (alias && !state.source(alias)) state.addSource(source, alias);
 		return planStart({
 			head: state.head,

@@ -1,0 +1,27 @@
+/** NaN for an empty list. */
+const percent = (all, holds) => (100 * all.filter(holds).length) / all.length;
+
+/** Of the values that are numbers. */
+function mean(values) {
+	const numbers = values.filter(Number.isFinite);
+	return numbers.reduce((sum, each) => sum + each, 0) / numbers.length;
+}
+
+/** The value that `share` of `values` lie below. */
+const quantile = (values, share) =>
+	values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
+
+/** `answerOf(item)` is a team, or nothing for a ticket that is left to a person. An item with no team is a stray. */
+function outcomeOf(items, answerOf) {
+	const [tickets, strays] = [items.filter(({ team }) => team), items.filter(({ team }) => !team)];
+	const right = percent(tickets, (item) => answerOf(item) === item.team);
+	const person = percent(tickets, (item) => !answerOf(item));
+	return {
+		right,
+		wrong: 100 - right - person,
+		person,
+		straysToPerson: percent(strays, (item) => !answerOf(item)),
+	};
+}
+
+module.exports = { mean, outcomeOf, percent, quantile };
