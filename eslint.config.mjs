@@ -74,7 +74,7 @@ export default typescript.config(
 	except('no-restricted-imports', 'nodes/Semantik/api/{dispatcher,transport,frames,abort}.ts'),
 	except(
 		'no-restricted-imports',
-		'nodes/Semantik/{trigger/store/journal,host/{n8nProcess,files,mailbox},actions/publish/record/*}.ts',
+		'nodes/Semantik/{trigger/store/journal,host/{n8nProcess,files,jsonLines,mailbox},actions/publish/record/*}.ts',
 	),
 	except(
 		'no-restricted-globals',

@@ -2,6 +2,7 @@
 const { SLOW } = require('../support/n8n/editorApi');
 const { failedImport, importWorkflow, storedOnce } = require('../support/n8n/failedImport');
 const { byRole, TEAMS } = require('../support/roles');
+const { TICKETS } = require('../support/tickets');
 const { delay, until } = require('../support/until');
 const {
 	action,
@@ -196,8 +197,38 @@ function roles(scene) {
 	});
 }
 
+function examples(scene) {
+	test('Teach, a correction, Check and Classify', async () => {
+		const step = (operation, name) =>
+			action(
+				{
+					resource: operation === 'classify' ? 'message' : 'example',
+					operation,
+					textSource: 'field',
+					label: '={{ $json.team }}',
+					examplesNamespace: 'examples',
+				},
+				{ name },
+			);
+		const run = async (operation, rows) =>
+			(await scene.run(...itemsOf(rows), step(operation, operation))).output;
+		expect(await run('teach', TICKETS)).toMatchObject([{ new: TICKETS.length }]);
+		const corrected = TICKETS.map((row) =>
+			/courier/.test(row.text) ? { ...row, team: 'Couriers' } : row,
+		);
+		expect(await run('teach', corrected)).toMatchObject([{ new: 0, corrected: 1 }]);
+		expect(await run('check', corrected)).toMatchObject([{ rows: TICKETS.length }]);
+		const rows = ['a rude courier', 'my password', 'the weather'].map((text) => ({ text }));
+		expect((await run('classify', rows)).map(({ label }) => label)).toEqual([
+			'Couriers',
+			'Accounts',
+			null,
+		]);
+	});
+}
+
 function holdsInEveryMode(scene) {
-	for (const part of [lists, ownMessages, roles]) describe(part.name, () => part(scene));
+	for (const part of [lists, ownMessages, roles, examples]) describe(part.name, () => part(scene));
 	newExecutionsAreNewData(scene);
 }
 

@@ -10,6 +10,7 @@ const RELEASES = [
 	['0.1.0', '734aa33', 1],
 	['0.2.0', '6a6a89d', 1.1],
 	['0.3.0', '4dea175', 1.2],
+	['0.4.0', 'a4e1572', 1.3],
 ];
 const scene = useN8n(() => ({ install: installRelease(RELEASES[0][1]) }));
 
@@ -54,7 +55,7 @@ test.each(RELEASES)(
 		);
 		// Only since 0.3.0 does a failure hold what its Retry needs.
 		const retried = await n8n.retry(failed.id);
-		if (release === '0.3.0') {
+		if (release >= '0.3.0') {
 			expect([error, (await scene.ran(stops, 2)).sort()]).toEqual([undefined, parcels]);
 			storedOnce(importing, retried);
 		} else {

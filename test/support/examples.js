@@ -9,8 +9,10 @@ const DIR = path.resolve(__dirname, '../../examples');
 const EXAMPLES = fs.readdirSync(DIR).flatMap((file) => /^(.*)\.json$/.exec(file)?.[1] ?? []);
 
 /** An example workflow, with its example.com addresses pointed at `url`, and the Data Table `tableId` chosen. */
-function example(name, url, tableId = '') {
-	const json = fs.readFileSync(path.join(DIR, `${name}.json`), 'utf8');
+const example = (name, url, tableId) =>
+	fromJson(fs.readFileSync(path.join(DIR, `${name}.json`), 'utf8'), url, tableId);
+
+function fromJson(json, url, tableId = '') {
 	const workflow = JSON.parse(json.replace(/https:\/\/\w+\.example\.com/g, url));
 	for (const { parameters } of workflow.nodes)
 		if (parameters.dataTableId) parameters.dataTableId.value = tableId;
@@ -35,12 +37,14 @@ function chatCompletion({ messages, tools }) {
 
 /** What the examples talk to besides Semantik, on loopback: a team chat, a chat model. */
 async function startNeighbours() {
-	const neighbours = { posts: [], prompts: [] };
+	const neighbours = { posts: [], paths: [], prompts: [] };
+	neighbours.clear = () => (neighbours.posts.length = neighbours.paths.length = 0);
 	const server = http.createServer(async (request, response) => {
 		const body = JSON.parse(await text(request));
 		response.setHeader('content-type', 'application/json');
 		if (!request.url.endsWith('/chat/completions')) {
 			neighbours.posts.push(body.text);
+			neighbours.paths.push(request.url);
 			return response.end('{}');
 		}
 		neighbours.prompts.push(body);
@@ -58,4 +62,4 @@ async function startNeighbours() {
 	return neighbours;
 }
 
-module.exports = { example, EXAMPLES, startNeighbours };
+module.exports = { example, EXAMPLES, fromJson, startNeighbours };

@@ -1,6 +1,7 @@
 // An earlier release of the package, built from its commit.
 const fs = require('node:fs');
 const path = require('node:path');
+const { fromJson } = require('../examples');
 const { npmInstall, pack, root, tempDir } = require('./package');
 const { run } = require('./programs');
 
@@ -15,4 +16,7 @@ const installRelease = (commit) => async (nodesDir, env) => {
 	fs.rmSync(cwd, { recursive: true });
 };
 
-module.exports = { installRelease };
+const releasedExample = async (commit, name, url) =>
+	fromJson(await run('git', ['show', `${commit}:examples/${name}.json`], { cwd: root }), url);
+
+module.exports = { installRelease, releasedExample };

@@ -36,7 +36,7 @@ const WAIT_LIMIT = numberField(
 		type: 'number',
 		typeOptions: { minValue: 1, maxValue: 3600 },
 		default: 120,
-		description: 'An item that Semantik has not made searchable after this long is an error. ',
+		description: 'An item that Semantik has not made searchable after this long is an error',
 	},
 	{ fractions: true },
 ).inOptions();
