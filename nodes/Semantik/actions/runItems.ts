@@ -96,10 +96,10 @@ export async function runItems(
 		// A tool's input is its arguments, and `$json` is the agent's item.
 		asTool ? [] : items,
 	);
-	// `life` ends the requests in flight. `starting` only keeps new ones from starting, so that after
+	// `lifetime` ends the requests in flight. `starting` only keeps new ones from starting, so that after
 	// a failure those in flight finish, and the error can say what became of them.
-	const life = childController(context.getExecutionCancelSignal());
-	const starting = childController(life.signal);
+	const lifetime = childController(context.getExecutionCancelSignal());
+	const starting = childController(lifetime.signal);
 	const { signal } = starting;
 	const outcomes = new Array<ItemOutcome>(items.length);
 	const hints = new Map<string, 'info' | 'warning'>();
@@ -125,7 +125,7 @@ export async function runItems(
 				throw error;
 			});
 		loop = new Loop(CONCURRENCY.read(parameters), clock, signal);
-		const use = { clock, signal, cut: life.signal };
+		const use = { clock, signal, cut: lifetime.signal };
 		const connection: Run['connection'] = (item) => connections(item);
 		const breaker = new Breaker(clock);
 		const send: Run['send'] = async (item, target, request) => {
@@ -160,8 +160,8 @@ export async function runItems(
 		else failure ??= { error };
 	}
 	const output = failure ? [] : await outputOf({ context, items, loop, warn }, runner, outcomes);
-	const cancelled = life.signal.aborted;
-	life.abort();
+	const cancelled = lifetime.signal.aborted;
+	lifetime.abort();
 
 	if (cancelled) failure = { error: stoppedError() };
 	if (!failure) {

@@ -96,7 +96,7 @@ const INDEX_LAG = 'A message becomes searchable some seconds after it is publish
 const ENDS_LOOP =
 	'No search of this pass found anything, so Loop Over Items gets no item back, and ends early. To go on, set Output to One Item per Input.';
 
-type Page = keyof typeof PAGE_WARNINGS | 'complete';
+type PageState = keyof typeof PAGE_WARNINGS | 'complete';
 
 interface Fetched {
 	/** The best first. */
@@ -209,7 +209,7 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 
 	const strong = results.filter(({ score }) => scoresEnough(query, score));
 	const kept = filter ? strong.filter(({ metadata }) => filter.keeps(metadata)) : strong;
-	let page: Page = 'complete';
+	let page: PageState = 'complete';
 	if (cut) page = cut === 'truncated' ? cut : kept.length < wanted ? 'clamped' : 'full';
 	if (kept.length > wanted) page = 'full';
 	if (cut && cut in SHORTFALLS)

@@ -3,7 +3,7 @@ import { exactInteger, parseObject } from './json';
 import { READ_LIMITS } from './limits';
 import type { BodyReader } from './transport';
 
-export interface Match {
+export interface MatchFrame {
 	message_id: string;
 	score?: number;
 	seq?: string;
@@ -13,7 +13,7 @@ export interface Match {
 
 export interface FrameListener {
 	subscribed(subscriptionId: string): void;
-	match(match: Match): void;
+	match(match: MatchFrame): void;
 	/** `count` is absent when the frame does not say. */
 	missed(count: number | undefined): void;
 	/** A `match` frame with no id to go by. */
@@ -23,12 +23,12 @@ export interface FrameListener {
 	overflow(): void;
 }
 
-function readMatch(data: string): Match | undefined {
+function readMatch(data: string): MatchFrame | undefined {
 	const frame = parseObject(data);
 	const id = frame?.message_id;
 	if (!frame || typeof id !== 'string') return undefined;
 	if (id === '' || id.length > READ_LIMITS.messageIdCharacters) return undefined;
-	const match: Match = { message_id: id, score: frame.score as number | undefined };
+	const match: MatchFrame = { message_id: id, score: frame.score as number | undefined };
 	if (frame.seq !== undefined) match.seq = exactInteger(data, 'seq', frame.seq);
 	if (typeof frame.lead === 'number') match.lead = frame.lead;
 	if (Array.isArray(frame.vector)) match.vector = frame.vector;

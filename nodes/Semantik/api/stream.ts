@@ -43,12 +43,12 @@ export class Stream {
 	/** Resolves, with the reason as a sentence without its full stop, when an open stream ends. */
 	readonly ended: Promise<string>;
 	private resolveEnded!: (reason: string) => void;
-	private readonly life: AbortController;
+	private readonly lifetime: AbortController;
 	private readonly silence: SilenceWatch;
 	private flow?: Flow;
 
 	private constructor(private readonly options: StreamOptions) {
-		this.life = childController(options.signal);
+		this.lifetime = childController(options.signal);
 		this.silence = new SilenceWatch(options.clock, options.rhythm);
 		this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
 	}
@@ -65,14 +65,14 @@ export class Stream {
 	/** While paused the socket is not read, and TCP holds the server back. */
 	setPaused(paused: boolean): void {
 		this.silence.setPaused(paused);
-		if (this.life.signal.aborted) return;
+		if (this.lifetime.signal.aborted) return;
 		if (paused) this.flow?.pause();
 		else this.flow?.resume();
 	}
 
 	private async connect(request: Request, secret?: string): Promise<Stream> {
 		const { clock, listener, egress } = this.options;
-		const { signal } = this.life;
+		const { signal } = this.lifetime;
 		const startedAt = clock.now();
 		return await new Promise((resolve, reject) => {
 			let requestId: string | undefined;
@@ -83,7 +83,7 @@ export class Stream {
 					error ?? new SemantikError({ code: 'not_confirmed', cause, retry: 'yes', requestId }),
 				);
 				this.resolveEnded(reason);
-				this.life.abort();
+				this.lifetime.abort();
 			};
 			const cancelDeadline = afterUnlessAborted(clock, DEADLINES.firstFrameMs, signal, () =>
 				end(`Semantik did not confirm it within ${DEADLINES.firstFrameMs / 1000} s`),

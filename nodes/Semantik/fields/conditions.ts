@@ -7,7 +7,7 @@ import { gaveNothing, isBlank, numberOf, toTrimmed } from '../host/values';
 import { toVector } from '../host/vector';
 import { anyField, choiceField, optionalNumber, type Field } from './field';
 import type { FormPart } from './form';
-import { Rows, type Row } from './rows';
+import { FormRows, type FormRow } from './rows';
 
 const topicList = (
 	kind: string,
@@ -133,8 +133,8 @@ const TOP = optionalNumber({
 	displayOptions: { show: { kind: ['topic', 'vector'] } },
 });
 
-const conditionRows = (...more: FormPart[]): Rows =>
-	new Rows(
+const conditionRows = (...more: FormPart[]): FormRows =>
+	new FormRows(
 		{
 			displayName: 'Conditions',
 			name: 'conditions',
@@ -173,7 +173,7 @@ export function toAnchor(value: unknown, dimensions: number, label: string): Anc
 /** Nothing for a row that was added and left empty. */
 function readClause(
 	parameters: Parameters,
-	row: Row,
+	row: FormRow,
 	dimensions: number,
 	item: number,
 ): Clause | undefined {

@@ -5,7 +5,7 @@ import { asSeen, looseName, ownName } from '../host/paths';
 import { Problem } from '../host/problem';
 import { isBlank, toTrimmed } from '../host/values';
 import { choiceField, requiredField } from './field';
-import { Rows } from './rows';
+import { FormRows } from './rows';
 
 /** A remark lists this many of the names or values that were there. */
 const MOST_LISTED = 16;
@@ -52,7 +52,7 @@ const VALUE = requiredField(
 	toFilled,
 );
 
-export const METADATA_FILTER = new Rows(
+export const METADATA_FILTER = new FormRows(
 	{
 		displayName: 'Metadata Filter',
 		name: 'metadataFilter',

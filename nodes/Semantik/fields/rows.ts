@@ -4,10 +4,10 @@ import type { Field } from './field';
 import { entriesOf, type FormPart } from './form';
 
 /** Gives a field of the row's declaration as it is in one row. */
-export type Row = <T>(field: Field<T>) => Field<T>;
+export type FormRow = <T>(field: Field<T>) => Field<T>;
 
 /** A list to which the user adds rows of the same `fields`. */
-export class Rows implements FormPart {
+export class FormRows implements FormPart {
 	readonly path: string;
 	readonly entries: INodeProperties[];
 
@@ -23,9 +23,9 @@ export class Rows implements FormPart {
 		this.entries = [{ ...form, options: [{ displayName: rowName, name: 'values', values }] }];
 	}
 
-	read(parameters: Parameters): Row[] {
+	read(parameters: Parameters): FormRow[] {
 		return parameters.remember(this, () =>
-			Array.from({ length: parameters.rows(this.path) }, (_, index): Row => {
+			Array.from({ length: parameters.rows(this.path) }, (_, index): FormRow => {
 				const placed = new Map<unknown, unknown>();
 				const suffix = ` of ${this.rowName.toLowerCase()} ${index + 1}`;
 				return <T>(field: Field<T>) => {

@@ -23,7 +23,7 @@ export type HandBack = 'mayPublish' | 'otherRoles';
  * What became of an execution. `repeat`: n8n has had one with this key, and started none. `refused`: no
  * step ran. `cut`: n8n stored a failure without its items, as when a worker dies.
  */
-export type Outcome =
+export type ExecutionOutcome =
 	| { is: 'ended' | 'failed' | 'repeat' }
 	| { is: 'handedBack'; why: HandBack }
 	| { is: 'refused' | 'cut'; error: unknown };
@@ -31,7 +31,7 @@ export type Outcome =
 /** What a published trigger needs of n8n. Nothing here rejects. */
 export interface Host {
 	/** Starts an execution, and resolves when it has ended. n8n 2 takes each `key` once. */
-	run(items: INodeExecutionData[], key?: string): Promise<Outcome>;
+	run(items: INodeExecutionData[], key?: string): Promise<ExecutionOutcome>;
 	/**
 	 * Stores a failed execution, which runs the error workflow: that of `item` if n8n still runs this
 	 * workflow, and else one that holds only `problem`. Resolves with nothing if n8n cannot now.
@@ -57,7 +57,7 @@ export function checkEngine(context: ITriggerFunctions): void {
 	);
 }
 
-function outcomeOf(run: IRun | undefined): Outcome {
+function outcomeOf(run: IRun | undefined): ExecutionOutcome {
 	if (!run) return { is: 'repeat' };
 	const { error, lastNodeExecuted, metadata } = run.data.resultData;
 	if (metadata?.[HANDED_BACK]) return { is: 'handedBack', why: metadata[HANDED_BACK] as HandBack };
@@ -65,7 +65,7 @@ function outcomeOf(run: IRun | undefined): Outcome {
 	return lastNodeExecuted ? { is: 'failed' } : { is: 'cut', error };
 }
 
-function outcomeOfRejection(error: Error): Outcome {
+function outcomeOfRejection(error: Error): ExecutionOutcome {
 	const kind = error.name + error.constructor.name;
 	// These did start, and the list of executions shows them.
 	if (/Cancelled/.test(kind)) return { is: 'failed' };
@@ -81,7 +81,7 @@ export function triggerHost(context: ITriggerFunctions, owner: string): Host {
 	const log = (line: string): void =>
 		context.logger.info(`Semantik trigger "${node.name}" of workflow ${workflow.id} ${line}`);
 
-	async function run(items: INodeExecutionData[], key?: string): Promise<Outcome> {
+	async function run(items: INodeExecutionData[], key?: string): Promise<ExecutionOutcome> {
 		try {
 			const done = context.helpers.createDeferredPromise<IRun>();
 			// A key counts across the whole instance.

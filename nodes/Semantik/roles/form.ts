@@ -4,7 +4,7 @@ import { LIMITS } from '../api/limits';
 import { anyOfTexts } from '../api/semql';
 import { anyField, optionalField, optionalNumber, switchField, type Field } from '../fields/field';
 import { notice, type FormPart } from '../fields/form';
-import { Rows, type Row } from '../fields/rows';
+import { FormRows, type FormRow } from '../fields/rows';
 import type { Parameters } from '../host/parameters';
 import { looseName } from '../host/paths';
 import { Problem } from '../host/problem';
@@ -44,7 +44,7 @@ const EXAMPLES = anyField({
 	description: 'A few short phrases that such a message might be, one a line',
 });
 
-export const ROLES = new Rows(
+export const ROLES = new FormRows(
 	{
 		displayName: 'Roles',
 		name: 'roles',
@@ -127,7 +127,7 @@ function excessOf(texts: string[]): string | undefined {
 
 const distinct = (texts: string[]): string[] => [...new Set(texts)].sort();
 
-function readRole(parameters: Parameters, row: Row, number: number, item: number): Role {
+function readRole(parameters: Parameters, row: FormRow, number: number, item: number): Role {
 	const name = row(NAME).read(parameters);
 	if (!name)
 		throw new Problem(`Role ${number} has no name`, 'Fill in its Name, or remove the role.');

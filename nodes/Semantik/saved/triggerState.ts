@@ -88,7 +88,10 @@ export function recoveryAsToday(
 	};
 }
 
-function fromHead(head: Head, { floor, gaps }: NonNullable<Line['coverage']>): Today.Entry[] {
+function fromHead(
+	head: Head,
+	{ floor, gaps }: NonNullable<Line['coverage']>,
+): Today.JournalEntry[] {
 	const { start, closedAt, lastId, queryId = head.subject || undefined } = head;
 	// Format 2 told its life by the time of its close, and counted no revisions.
 	const life = head.life ?? (!queryId ? 'new' : closedAt === undefined ? 'open' : 'closed');
@@ -115,16 +118,20 @@ function fromHead(head: Head, { floor, gaps }: NonNullable<Line['coverage']>): T
 }
 
 /** Gives a call that turns each line of a journal, in order, into today's entries. */
-export function entryReader(): (line: JsonObject) => Today.Entry[] {
+export function entryReader(): (line: JsonObject) => Today.JournalEntry[] {
 	let format = FORMAT;
 	/** The matches that were given up and are in no report yet, and the time of the last line that had one. */
-	const unlisted = new Map<string, Today.Entry & { note: Today.Note }>();
+	const unlisted = new Map<string, Today.JournalEntry & { note: Today.Note }>();
 	let lastAt = 0;
-	const noted = (ids: string[], mark?: Today.Mark): Today.Entry => ({
+	const noted = (ids: string[], mark?: Today.Mark): Today.JournalEntry => ({
 		noted: ids,
 		note: { mark, at: lastAt, round: 0 },
 	});
-	const owed = ({ id, from, json }: Pending, why: string, reported?: boolean): Today.Entry => {
+	const owed = (
+		{ id, from, json }: Pending,
+		why: string,
+		reported?: boolean,
+	): Today.JournalEntry => {
 		const mark = why === 'notRun' ? 'notRun' : 'cut';
 		const debt = { key: `${mark} ${!!reported}`, source: EARLIER, from, reported };
 		const entry = {
@@ -132,11 +139,11 @@ export function entryReader(): (line: JsonObject) => Today.Entry[] {
 			note: { mark, at: lastAt, round: 0, debt },
 			scores: [json.score ?? null],
 		};
-		if (!reported) unlisted.set(id, entry as Today.Entry & { note: Today.Note });
-		return entry as Today.Entry;
+		if (!reported) unlisted.set(id, entry as Today.JournalEntry & { note: Today.Note });
+		return entry as Today.JournalEntry;
 	};
 
-	function fromEarlier(line: Line): Today.Entry[] {
+	function fromEarlier(line: Line): Today.JournalEntry[] {
 		lastAt = line.at ?? lastAt;
 		if (line.head)
 			return [{ forgottenUntil: line.forgottenUntil ?? 0 }, ...fromHead(line.head, line.coverage!)];
@@ -194,7 +201,7 @@ export function entryReader(): (line: JsonObject) => Today.Entry[] {
 
 	return (line) => {
 		if (!('format' in line))
-			return format >= SAME_ENTRIES_SINCE ? [line as Today.Entry] : fromEarlier(line);
+			return format >= SAME_ENTRIES_SINCE ? [line as Today.JournalEntry] : fromEarlier(line);
 		checkFormat((format = line.format as number), JOURNAL_FORMATS);
 		return [];
 	};
@@ -221,7 +228,7 @@ export function takeFormat1(
 	staticData: IDataObject,
 	owner: string,
 	journalUntil = 0,
-): Today.Entry[] | undefined {
+): Today.JournalEntry[] | undefined {
 	const { state } = staticData;
 	if (!isObject(state)) return undefined;
 	if (state.owner === owner) checkFormat(state.version, [1]);

@@ -16,7 +16,7 @@ import { sentences } from '../host/words';
 import { findTrigger } from './lifecycle/registry';
 import { Outputs } from './outputs';
 
-import { Queue } from './queue/queue';
+import { Pipeline } from './queue/pipeline';
 import { STATUS } from './reports/advice';
 import { Reporter } from './reports/reporter';
 import { Service, type Access } from './service';
@@ -68,8 +68,8 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 		give(items.map(({ json }) => json));
 		return { is: 'ended' };
 	};
-	const queue = new Queue({ settings, service, state, reporter, clock, signal, run });
-	queue.resume();
+	const pipeline = new Pipeline({ settings, service, state, reporter, clock, signal, run });
+	pipeline.resume();
 	const access = (service.access = await service.readAccess());
 	hint(access.query?.warning);
 	if (settings.heartbeatUrl) await checkMonitor(settings.heartbeatUrl, access, signal);
@@ -79,7 +79,7 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 		opened() {},
 		heard() {},
 		missed() {},
-		match: (match, query) => queue.hear(match, query, state.time.now()),
+		match: (match, query) => pipeline.hear(match, query, state.time.now()),
 		unreadable: (data) =>
 			void opening.then(({ end }) =>
 				end(`Semantik sent a match that could not be read: ${excerpt(data, 200)}`),
@@ -105,7 +105,7 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 		streams.ended,
 		sleep(clock, TEST_WAIT_MINUTES * 60_000, signal),
 	]);
-	await queue.drain(settings.textWaitMs);
+	await pipeline.drain(settings.textWaitMs);
 	if (reason)
 		throw new Problem('The Semantik stream disconnected during the test', `${reason}. ${AGAIN}`);
 	throw new Problem(
@@ -145,8 +145,8 @@ export async function runTest(
 	const published = findTrigger(form.workflowId, node.id ?? node.name);
 	const standing = (): string | undefined =>
 		published?.inUse ? `The published trigger ${STATUS[published.situation.status]}.` : undefined;
-	const life = childController(stop);
-	const { signal } = life;
+	const lifetime = childController(stop);
+	const { signal } = lifetime;
 	if (signal.aborted) throw stoppedError();
 	const state = new TriggerState(clock);
 	const service = new Service(settings, state.time, clock, signal);
@@ -160,6 +160,6 @@ export async function runTest(
 		hint(standing());
 		return outputs.share(items).map((output) => output.map(({ json }) => ({ json })));
 	} finally {
-		life.abort();
+		lifetime.abort();
 	}
 }

@@ -29,7 +29,7 @@ export interface Version {
 	score: number;
 }
 
-export interface Found {
+export interface NearVersions {
 	/** The latest version of each of the set's texts, with the nearest first. */
 	versions: Version[];
 	/** The page was full, and did not hold enough. */
@@ -78,7 +78,7 @@ export class ExampleSet {
 	async near(
 		text: string,
 		isEnough: (versions: Version[], last: SearchResult) => boolean,
-	): Promise<Found | undefined> {
+	): Promise<NearVersions | undefined> {
 		for (let limit = this.pageSize; ; limit = this.pageSize = LIMITS.results) {
 			const page = await this.search(text, limit);
 			if (!page) return undefined;

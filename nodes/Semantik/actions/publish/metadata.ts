@@ -1,7 +1,7 @@
 import type { IDataObject } from 'n8n-workflow';
 import { anyField, choiceField } from '../../fields/field';
 import type { FormPart } from '../../fields/form';
-import { Rows } from '../../fields/rows';
+import { FormRows } from '../../fields/rows';
 import { fieldNames, pickField } from '../../host/inputFields';
 import { namesIn, ownName } from '../../host/paths';
 import { Problem } from '../../host/problem';
@@ -33,7 +33,7 @@ const NAME = anyField({
 });
 const VALUE = anyField({ displayName: 'Value', name: 'value', type: 'string', default: '' });
 
-const ROWS = new Rows(
+const ROWS = new FormRows(
 	{
 		displayName: 'Metadata',
 		name: 'metadata',

@@ -21,7 +21,7 @@ import { ADD_TIME, FIT, KEY, textFields } from '../publish/form';
 import { isStored } from '../publish/progress';
 import { metadataFields } from '../publish/metadata';
 import { publishedOf, publisher } from '../publish/publisher';
-import { judge, type Stored } from './judge';
+import { judge, type StoredItem } from './judge';
 
 const CLOSE_CALL = closeCallMargin(
 	'An item whose best role leads the next by less than this score goes to Other, with "close_call" set to true',
@@ -60,8 +60,8 @@ function start(run: Run): ItemRunner {
 	const rolesOf = (item: number): Roles =>
 		parameters.once(readRoles, ROLES.path, () => readRoles(parameters, OTHER_OUTPUT, item));
 	/** The items that one round of searches serves. */
-	const groups = new Map<string, { roles: Roles; all: Stored[] }>();
-	const stored = new Map<number, Stored & { roles: Roles }>();
+	const groups = new Map<string, { roles: Roles; all: StoredItem[] }>();
+	const stored = new Map<number, StoredItem & { roles: Roles }>();
 	const counts = names.map(() => 0);
 	const placeOf = ({ route }: IDataObject): number => names.indexOf(route as string);
 	// n8n would add an empty item to Other whenever every item has found a role.

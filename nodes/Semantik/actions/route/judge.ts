@@ -15,7 +15,7 @@ const FIRST_WAIT_MS = 500;
 const BETWEEN_ROUNDS = { leastMs: 300, share: 1 / 3 };
 
 /** An item that is stored, and waits for its role. */
-export interface Stored extends Published {
+export interface StoredItem extends Published {
 	item: number;
 	firstSentAt: number;
 	scores: Scores;
@@ -36,15 +36,21 @@ export interface Stored extends Published {
  * item is judged by the round of searches after the one that first saw it. Those that fit no role are
  * in no round, and each is searched for by its own text.
  */
-export async function judge(run: Run, roles: Roles, target: Target, all: Stored[]): Promise<void> {
+export async function judge(
+	run: Run,
+	roles: Roles,
+	target: Target,
+	all: StoredItem[],
+): Promise<void> {
 	const { clock, signal, loop, send } = run;
 	const searchable = new Searchable(run);
 	const startedAt = clock.now();
 	const from = all.reduce((first, each) => Math.min(first, each.from), Infinity);
 	let pending = all;
 
-	async function waitForOwnText(some: Stored[]): Promise<void> {
-		const waitOf = ({ waitMs }: Stored): number => Math.max(0, startedAt + waitMs - clock.now());
+	async function waitForOwnText(some: StoredItem[]): Promise<void> {
+		const waitOf = ({ waitMs }: StoredItem): number =>
+			Math.max(0, startedAt + waitMs - clock.now());
 		await loop.each(some.length, (index) =>
 			searchable.expect(some[index].item, 0, { ...some[index], waitMs: waitOf(some[index]) }),
 		);
@@ -93,7 +99,7 @@ export async function judge(run: Run, roles: Roles, target: Target, all: Stored[
 		return seenNow.length;
 	}
 
-	function giveUp(each: Stored): void {
+	function giveUp(each: StoredItem): void {
 		// Else a text that Semantik never finds would fail every Retry.
 		if (clock.now() - each.firstSentAt > INDEX_WAIT_MS) {
 			each.unsearchable = `Semantik has not made this text searchable within ${INDEX_WAIT_MS / 60_000} minutes`;

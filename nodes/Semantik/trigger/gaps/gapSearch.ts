@@ -1,14 +1,15 @@
 import { childController } from '../../api/abort';
 import { sleep } from '../../api/clock';
 import { factsOf } from '../../api/errors';
-import type { Match } from '../../api/frames';
+import type { MatchFrame } from '../../api/frames';
 import { groupBy } from '../../api/groupBy';
 import { INDEX_WAIT_MS } from '../../api/margins';
 import { scoresEnough } from '../../fields/query';
 import type { Reporter } from '../reports/reporter';
 import * as words from '../reports/words';
 import type { Gap } from '../store/entries';
-import { Pass, type Found, type PassParts } from './pass';
+import { Scan, type ScanParts } from './scan';
+import type { ScanResult } from './scanResult';
 import { Witnesses } from './witnesses';
 
 /** A gap is searched when it has ended, and then at these ages. */
@@ -19,16 +20,16 @@ const SPACING_MS = 2000;
 /** A search that failed for a passing cause is made again after this long. */
 const AGAIN_MS = 10_000;
 
-export interface GapSearchParts extends PassParts {
+export interface GapSearchParts extends ScanParts {
 	reporter: Reporter;
 	log(line: string): void;
 }
 
 /** What became of the first search of a gap. */
-export type FirstSearch = { found: Found } | { error: unknown };
+export type FirstSearch = { found: ScanResult } | { error: unknown };
 
 /** How the searches of one gap stand. */
-interface Progress {
+interface SearchHistory {
 	/** When the last complete search began. */
 	searchedAt?: number;
 	notBefore?: number;
@@ -44,7 +45,7 @@ interface Progress {
  * after it was published. The index keeps no order, so every gap stays open for as long as the index may take.
  */
 export class GapSearch {
-	private readonly progress = new WeakMap<Gap, Progress>();
+	private readonly histories = new WeakMap<Gap, SearchHistory>();
 	private readonly witnesses = new Witnesses();
 	private running = false;
 	private waiting = childController();
@@ -52,7 +53,7 @@ export class GapSearch {
 	constructor(private readonly parts: GapSearchParts) {}
 
 	/** The stream brought a new match, whose message was published at about `at`. */
-	witness({ message_id, score }: Match, at: number): void {
+	witness({ message_id, score }: MatchFrame, at: number): void {
 		if (this.running && scoresEnough(this.parts.settings, score))
 			this.witnesses.add(message_id, at);
 	}
@@ -66,14 +67,14 @@ export class GapSearch {
 	/** Resolves after the first search of `gap`. If that falls short, it is for the caller to say so. */
 	async firstSearch(gap: Gap): Promise<FirstSearch> {
 		return await new Promise((tell) => {
-			this.progressOf(gap).tell = tell;
+			this.historyOf(gap).tell = tell;
 			this.wake();
 		});
 	}
 
 	/** The caller of `firstSearch` has stopped waiting. */
 	stopTelling(gap: Gap): void {
-		this.progressOf(gap).tell = undefined;
+		this.historyOf(gap).tell = undefined;
 	}
 
 	private async run(): Promise<void> {
@@ -101,8 +102,7 @@ export class GapSearch {
 		const isLookBack = ({ cause }: Gap): number => Number(cause === 'lookBack');
 		const searchable = gaps.all
 			.filter(
-				(gap) =>
-					gap.to !== undefined && gap.action !== 'report' && !this.progressOf(gap).isReported,
+				(gap) => gap.to !== undefined && gap.action !== 'report' && !this.historyOf(gap).isReported,
 			)
 			// Without a stream, Semantik is likely to be down, or the user wants nothing to run.
 			.filter((gap) => gaps.hasStream || gap.asked)
@@ -115,7 +115,7 @@ export class GapSearch {
 
 	/** The latest gap sets the times, so that a stream which often ends does not multiply the searches. */
 	private dueAt(gaps: Gap[]): number {
-		const all = gaps.map((gap) => this.progressOf(gap));
+		const all = gaps.map((gap) => this.historyOf(gap));
 		const notBefore = Math.max(...all.map((each) => each.notBefore ?? 0));
 		const searchedAt = Math.min(...all.map((each) => each.searchedAt ?? 0));
 		const end = Math.max(...gaps.map(({ to }) => to!));
@@ -123,23 +123,23 @@ export class GapSearch {
 		return Math.max(notBefore, searchedAt && (times.find((at) => at > searchedAt) ?? 0));
 	}
 
-	private progressOf(gap: Gap): Progress {
-		if (!this.progress.has(gap)) this.progress.set(gap, { found: 0 });
-		return this.progress.get(gap)!;
+	private historyOf(gap: Gap): SearchHistory {
+		if (!this.histories.has(gap)) this.histories.set(gap, { found: 0 });
+		return this.histories.get(gap)!;
 	}
 
 	private async search(gaps: Gap[]): Promise<void> {
 		const { state, signal } = this.parts;
 		const startedAt = state.time.now();
-		const result: FirstSearch = await new Pass(this.parts, gaps, this.witnesses).run().then(
+		const result: FirstSearch = await new Scan(this.parts, gaps, this.witnesses).run().then(
 			(found) => ({ found }),
 			(error: unknown) => ({ error }),
 		);
 		if (signal.aborted) return;
 		const fellShort = 'error' in result || !!result.found.incomplete;
-		const told = gaps.filter((gap) => this.progressOf(gap).tell);
+		const told = gaps.filter((gap) => this.historyOf(gap).tell);
 		for (const gap of told) {
-			this.progressOf(gap).tell!(result);
+			this.historyOf(gap).tell!(result);
 			this.stopTelling(gap);
 		}
 		if (fellShort) state.gaps.settle(told);
@@ -152,12 +152,12 @@ export class GapSearch {
 		const mayPass =
 			factsOf(error).retry === 'yes' && open.some(({ to }) => startedAt - to! < INDEX_WAIT_MS);
 		if (mayPass)
-			for (const gap of open) this.progressOf(gap).notBefore = state.time.now() + AGAIN_MS;
+			for (const gap of open) this.historyOf(gap).notBefore = state.time.now() + AGAIN_MS;
 		else this.report('searchFailed', open, (all) => words.searchFailed(all, error));
 	}
 
 	/** After a search that began at `searchedAt`: which of `gaps` are done with, and which must be reported. */
-	private judge(gaps: Gap[], found: Found, searchedAt: number): void {
+	private judge(gaps: Gap[], found: ScanResult, searchedAt: number): void {
 		const { state, reporter, log } = this.parts;
 		const { witnesses } = this;
 		const { missed, incomplete } = found;
@@ -169,16 +169,16 @@ export class GapSearch {
 		}
 		state.gaps.lookedBack(gaps[0]);
 		for (const gap of gaps) {
-			const progress = this.progressOf(gap);
+			const history = this.historyOf(gap);
 			if (incomplete) {
-				const wholeForMs = progress.searchedAt && progress.searchedAt - gap.to!;
+				const wholeForMs = history.searchedAt && history.searchedAt - gap.to!;
 				this.report(`search ${incomplete}`, [gap], (all) =>
 					words.searchIncomplete(all, incomplete, missed, wholeForMs),
 				);
 				continue;
 			}
 			const isOver = searchedAt - gap.to! >= INDEX_WAIT_MS;
-			Object.assign(progress, { searchedAt, found: progress.found + missed });
+			Object.assign(history, { searchedAt, found: history.found + missed });
 			if (isOver && witnesses.missing(gap, searchedAt).some((id) => !this.hasText(id)))
 				state.update({ searchMissedAt: state.time.now() });
 			if (!isOver) {
@@ -186,7 +186,7 @@ export class GapSearch {
 			} else if (state.searchMisses && gap.action === 'run' && gap.cause !== 'retry') {
 				this.report('searchMisses', [gap], words.searchMisses);
 			} else {
-				log(`has searched a gap in full, and found ${progress.found} that it had not run`);
+				log(`has searched a gap in full, and found ${history.found} that it had not run`);
 				state.gaps.settle([gap]);
 			}
 		}
@@ -206,7 +206,7 @@ export class GapSearch {
 
 	/** The gaps are searched no more, though their report may wait for others of its kind. */
 	private report(kind: string, gaps: Gap[], write: Parameters<Reporter['add']>[1]): void {
-		for (const gap of gaps) this.progressOf(gap).isReported = true;
+		for (const gap of gaps) this.historyOf(gap).isReported = true;
 		this.parts.reporter.add(`${kind} ${gaps[0].source}`, write, { gaps });
 	}
 }

@@ -2,11 +2,11 @@ import { within, type Clock } from '../../api/clock';
 import { errorText } from '../../host/problem';
 import { counted, number, sentences } from '../../host/words';
 import type { RetryAnswer } from '../carried';
-import type { Queue } from '../queue/queue';
+import type { Pipeline } from '../queue/pipeline';
 import { searchByHand, STATUS } from '../reports/advice';
 import { INCOMPLETE, SEARCH_MISSES } from '../reports/words';
 import type { Service } from '../service';
-import type { Recovery, Span } from '../store/entries';
+import type { DebtSummary, Recovery, Span } from '../store/entries';
 import type { TriggerState } from '../store/state';
 import type { Subscription } from '../stream/subscription';
 import type { GapSearch } from './gapSearch';
@@ -26,7 +26,7 @@ const IN_GROUP =
 export interface RetryParts {
 	state: TriggerState;
 	service: Service;
-	queue: Queue;
+	pipeline: Pipeline;
 	gapSearch: GapSearch;
 	subscription: Subscription;
 	clock: Clock;
@@ -58,16 +58,16 @@ async function search(
 
 /** Puts the matches of a report back into the table. Gives a sentence if it no longer knows some. */
 function runAgain(
-	{ state, queue }: RetryParts,
-	{ key, ids, count }: NonNullable<Recovery['debt']>,
+	{ state, pipeline }: RetryParts,
+	{ key, ids, count }: DebtSummary,
 ): string | undefined {
 	const { matches } = state;
-	const owed = new Set([...ids, ...matches.seen.where(({ debt }) => debt?.key === key)]);
+	const allIds = new Set([...ids, ...matches.seen.where(({ debt }) => debt?.key === key)]);
 	const forgotten = ids.filter((id) => !matches.knows(id));
-	queue.runAgain([...owed]);
+	pipeline.runAgain([...allIds]);
 	if (forgotten.length === 0) return undefined;
 	// The oldest are forgotten first, and the report lists the oldest.
-	const most = count - owed.size + forgotten.length;
+	const most = count - allIds.size + forgotten.length;
 	return `The trigger no longer knows what became of ${most > forgotten.length ? 'up to ' : ''}${counted(most, 'match')}, such as ${forgotten.slice(0, IDS_LISTED).join(', ')}.`;
 }
 
@@ -76,7 +76,7 @@ function runAgain(
  * published workflow. So nothing runs twice, and a kill in the middle is like any other.
  */
 export async function retry(parts: RetryParts, recoveries: Recovery[]): Promise<RetryAnswer> {
-	const { state, queue, subscription } = parts;
+	const { state, pipeline, subscription } = parts;
 	if (recoveries.length === 0) return { note: '', failure: WITHOUT_DATA };
 	const { matches } = state;
 	const ids = new Set<string>();
@@ -84,7 +84,7 @@ export async function retry(parts: RetryParts, recoveries: Recovery[]): Promise<
 	const left: Array<string | undefined> = [];
 	let goesOn = false;
 
-	queue.onRecovered.add(collect);
+	pipeline.onRecovered.add(collect);
 	try {
 		if (recoveries.some(({ listen }) => listen)) await subscription.listenAgain();
 		for (const { span, debt, source } of recoveries) {
@@ -94,9 +94,9 @@ export async function retry(parts: RetryParts, recoveries: Recovery[]): Promise<
 			left.push(searched?.left);
 			goesOn ||= !!searched?.goesOn;
 		}
-		await queue.drain(WAIT_MS.matches);
+		await pipeline.drain(WAIT_MS.matches);
 	} finally {
-		queue.onRecovered.delete(collect);
+		pipeline.onRecovered.delete(collect);
 	}
 
 	const marked = (...marks: unknown[]): string[] =>

@@ -4,7 +4,7 @@ import { hasSeveralMains } from '../../host/n8nProcess';
 import type { Host } from '../../host/triggerHost';
 import { MARKER_KEY, REPORT_KEY, type CarriedMarker } from '../carried';
 import { carry, inWords, type Situation } from '../reports/advice';
-import { asOwed } from '../reports/reporter';
+import { summaryOfWaiting } from '../reports/reporter';
 import { waitingAtStop } from '../reports/words';
 import { folderLasts } from '../store/journal';
 import type { Marker } from '../store/marker';
@@ -38,8 +38,8 @@ export function needsCheckpoint(
 ): boolean {
 	if (lacksJournal) return true;
 	const searches = gaps.all.some(({ action }) => action === 'run');
-	const owes = matches.waitingCount > 0 || unsent.size > 0 || gaps.all.length > 1;
-	return (!folderLasts() || hasSeveralMains()) && (owes || searches);
+	const hasWorkLeft = matches.waitingCount > 0 || unsent.size > 0 || gaps.all.length > 1;
+	return (!folderLasts() || hasSeveralMains()) && (hasWorkLeft || searches);
 }
 
 /** Resolves with whether it is known to be saved. */
@@ -65,7 +65,7 @@ export async function leaveCheckpoint(
 /** For matches that only the journal may know of after this stop. They stay in it. */
 export function reportWaiting({ matches }: TriggerState, host: Host, situation: Situation): void {
 	if (matches.waitingCount === 0) return;
-	const problem = inWords(waitingAtStop(asOwed(matches.waiting)), situation);
+	const problem = inWords(waitingAtStop(summaryOfWaiting(matches.waiting)), situation);
 	host.log(`reports: ${problem.message}. ${problem.description}`);
 	host.reportAtOnce(problem, { [REPORT_KEY]: carry(problem) });
 }

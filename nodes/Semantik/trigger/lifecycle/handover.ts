@@ -4,7 +4,7 @@ import { WINDOW_OVERSHOOT_MS, WINDOW_STEP_MS } from '../../api/margins';
 import type { RetryPolicy } from '../../api/retry';
 import { aliasOf, unmarkedOwnIds } from '../../saved/triggerState';
 import { stopEarlierLookBack } from '../gaps/lookBack';
-import type { Queue } from '../queue/queue';
+import type { Pipeline } from '../queue/pipeline';
 import type { Reporter } from '../reports/reporter';
 import * as words from '../reports/words';
 import type { Service } from '../service';
@@ -20,15 +20,15 @@ export interface HandoverParts {
 	settings: Settings;
 	service: Service;
 	state: TriggerState;
-	queue: Queue;
+	pipeline: Pipeline;
 	reporter: Reporter;
 	clock: Clock;
 }
 
 /** Reports the matches that were given up and are in no report, since their process ended first. */
 export function reportDebts(reporter: Reporter): void {
-	for (const owed of reporter.unreported())
-		reporter.send(owed.mark === 'cut' ? words.cutShort(owed) : words.givenUpEarlier(owed));
+	for (const debt of reporter.unreported())
+		reporter.send(debt.mark === 'cut' ? words.cutShort(debt) : words.givenUpEarlier(debt));
 }
 
 /** Carries out what plan.ts says about a start, once. Both calls need the credential to have been read. */
@@ -72,7 +72,7 @@ export class Handover {
 
 	/** `since` is when the first stream opened. Without one, a fresh start is in a gap from its beginning. */
 	carryOut(since = this.parts.state.time.at(this.startedAt)): void {
-		const { settings, service, state, queue, reporter } = this.parts;
+		const { settings, service, state, pipeline, reporter } = this.parts;
 		if (this.isDone) return;
 		stopEarlierLookBack(state, settings, service.source);
 		const { matches, head } = state;
@@ -92,7 +92,7 @@ export class Handover {
 		);
 		state.save({ life: 'open', closedAt: undefined, firstSource: head.firstSource ?? id });
 		this.reportGaps(gaps.filter((gap) => gap.to !== undefined || !isFresh));
-		queue.resume();
+		pipeline.resume();
 	}
 
 	private plan(): Plan {

@@ -9,7 +9,7 @@ import type { Message, RetryAnswer } from '../carried';
 import { GapSearch } from '../gaps/gapSearch';
 import { lookBackId, lookBackOnce } from '../gaps/lookBack';
 import { retry } from '../gaps/retry';
-import { Queue } from '../queue/queue';
+import { Pipeline } from '../queue/pipeline';
 import type { Status } from '../reports/advice';
 import type { Reporter } from '../reports/reporter';
 import { Service } from '../service';
@@ -59,8 +59,8 @@ export interface Session {
 export function createSession(lent: Lent, settings: Settings): Session {
 	const { state, reporter, host, clock, hold } = lent;
 	const { log, run } = host;
-	const life = childController();
-	const { signal } = life;
+	const lifetime = childController();
+	const { signal } = lifetime;
 	const rhythm: Rhythm = {
 		get limitMs() {
 			return state.head.silenceLimitMs;
@@ -71,20 +71,20 @@ export function createSession(lent: Lent, settings: Settings): Session {
 	};
 
 	const service = new Service(settings, state.time, clock, signal);
-	const queue = new Queue({ settings, service, state, reporter, run, hold, clock, signal });
+	const pipeline = new Pipeline({ settings, service, state, reporter, run, hold, clock, signal });
 	const gapSearch = new GapSearch({
 		settings,
 		service,
 		state,
-		queue,
+		pipeline,
 		reporter,
 		log,
 		clock,
 		signal,
 	});
-	const handover = new Handover({ settings, service, state, queue, reporter, clock });
+	const handover = new Handover({ settings, service, state, pipeline, reporter, clock });
 	const subscription = new Subscription({
-		...{ settings, service, state, queue, gapSearch, reporter, rhythm, log, clock, signal },
+		...{ settings, service, state, pipeline, gapSearch, reporter, rhythm, log, clock, signal },
 		beforeStream: async (policy) => await handover.prepare(policy),
 		onStream(date, setupMs) {
 			state.setTime(date, setupMs, handover.beganAfresh);
@@ -102,12 +102,12 @@ export function createSession(lent: Lent, settings: Settings): Session {
 		void afterUnlessAborted(clock, ms, signal, () => (work(), every(ms, work)));
 	every(TICK_MS, () => {
 		subscription.markAlive();
-		queue.checkExecutions();
+		pipeline.checkExecutions();
 		state.save();
 	});
 	if (inQueueMode()) every(MAIL_EVERY_MS, async () => await answerAll(state.owner, lent.receive));
 	if (settings.heartbeatUrl) {
-		const isWell = (): boolean => subscription.status === 'listening' && queue.flows;
+		const isWell = (): boolean => subscription.status === 'listening' && pipeline.flows;
 		const egress = (): EgressFilter | undefined => service.access.connection.egress;
 		void sendHeartbeats({ url: settings.heartbeatUrl, isWell, egress, log, clock, signal });
 	}
@@ -121,13 +121,13 @@ export function createSession(lent: Lent, settings: Settings): Session {
 		async retry(recoveries) {
 			service.access ??= await service.readAccess();
 			handover.carryOut();
-			return await retry({ state, service, queue, gapSearch, subscription, clock }, recoveries);
+			return await retry({ state, service, pipeline, gapSearch, subscription, clock }, recoveries);
 		},
 		async close() {
-			if (!n8nStopping().aborted && !queue.isFull && handover.isDone)
-				await queue.startAll(GRACE_MS);
+			if (!n8nStopping().aborted && !pipeline.isFull && handover.isDone)
+				await pipeline.startAll(GRACE_MS);
 			subscription.markAlive();
-			life.abort();
+			lifetime.abort();
 			await subscription.closed();
 			reporter.flush();
 			state.gaps.closed();

@@ -59,8 +59,10 @@ export class Trigger {
 	nodeId = '';
 	private loaded?: Loaded;
 	private last?: Start;
-	/** `starting` keeps reports back, so that they say how the start went. */
-	private phase: 'starting' | 'open' | 'closed' = 'closed';
+	/** While a start is under way, reports wait, so that they can say how it went. */
+	private isStarting = false;
+	/** A start has ended, well or badly, and no close has followed. */
+	private needsClose = false;
 	/** Absent while it is closed, and if its form was refused. */
 	private session?: Session;
 	private turns: Promise<unknown> = Promise.resolve();
@@ -143,7 +145,7 @@ export class Trigger {
 		if (this.last) this.wanted.delete(this.last);
 		this.pause.abort();
 		this.last = start;
-		this.phase = 'starting';
+		this.isStarting = true;
 		// With a higher count, another main has held the trigger since this one did.
 		const restarted = !this.state || this.state.head.start < (start.marker?.start ?? 0);
 		const hadListened = restarted && (await this.load(start));
@@ -164,7 +166,7 @@ export class Trigger {
 			? { error, repeatUntil: wasSlow ? clock.now() + SLOW_REFUSAL.repeatedForMs : 0 }
 			: undefined;
 		reportDebts(reporter);
-		this.phase = 'open';
+		[this.isStarting, this.needsClose] = [false, true];
 		if (error && !unattended) {
 			await this.close();
 			throw error;
@@ -202,12 +204,12 @@ export class Trigger {
 	private async load({ staticData, marker, clock }: Start): Promise<boolean> {
 		const restoring = restore(this.owner, staticData, marker, clock);
 		const { state, journalLost, unknownSince } = await restoring.catch((error: unknown) => {
-			this.phase = 'closed';
+			this.isStarting = false;
 			throw error;
 		});
 		const reporter = new Reporter(clock, state, () => void outbox.send());
 		const outbox = new Outbox(state, clock, () =>
-			this.phase === 'starting' || this.state !== state
+			this.isStarting || this.state !== state
 				? undefined
 				: { host: this.last!.host, situation: this.situation },
 		);
@@ -217,7 +219,7 @@ export class Trigger {
 		const cut = [...state.matches.at('running')].filter(
 			({ begun }) => begun || !limitsExecutions(),
 		);
-		reporter.owe(cut, 'cut');
+		reporter.giveUpUnreported(cut, 'cut');
 
 		const { fault } = state.journal!;
 		const lacksJournal = journalLost || !!fault;
@@ -241,7 +243,7 @@ export class Trigger {
 		state.save();
 		if (!this.warned) reporter.send(words.noJournal(state.journal!.fault));
 		this.warned = true;
-		if (this.phase === 'open') await saveMarker(host, clock, this.marker(), FAULT_NOTED_MS);
+		if (this.needsClose) await saveMarker(host, clock, this.marker(), FAULT_NOTED_MS);
 	}
 
 	/** n8n tries a start that fails five times, and one report stands for them all. */
@@ -268,7 +270,7 @@ export class Trigger {
 
 	/** Only writes down what is so. What it was, the next start decides. */
 	private async close(): Promise<void> {
-		if (this.phase !== 'open') return;
+		if (!this.needsClose) return;
 		const { state, outbox } = this.loaded!;
 		const { host, clock } = this.last!;
 		const isStop = n8nStopping().aborted;
@@ -281,7 +283,7 @@ export class Trigger {
 		if (this.session) host.log(`closed, with ${state.matches.waitingCount} waiting`);
 		// The last reports say how the trigger stood.
 		const sending = outbox.send();
-		[this.session, this.phase, this.closedAt] = [undefined, 'closed', clock.now()];
+		[this.session, this.needsClose, this.closedAt] = [undefined, false, clock.now()];
 		await within(clock, REPORTS_MS, sending);
 		if (!isStop) return void this.reportIfUnpublished();
 		if (!needsCheckpoint(state, this.warned)) return;

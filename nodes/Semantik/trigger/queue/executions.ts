@@ -1,7 +1,7 @@
 import type { INodeExecutionData } from 'n8n-workflow';
 import { afterUnlessAborted, type CancelTimer, type Clock } from '../../api/clock';
 import { n8nStopping } from '../../host/n8nProcess';
-import type { Host, Outcome } from '../../host/triggerHost';
+import type { Host, ExecutionOutcome } from '../../host/triggerHost';
 import type { CarriedBatch } from '../carried';
 import type { Reporter } from '../reports/reporter';
 import * as words from '../reports/words';
@@ -154,7 +154,7 @@ export class Executions {
 		void run(items, key).then((outcome) => this.settle(batch, outcome));
 	}
 
-	private settle(batch: Batch, outcome: Outcome): void {
+	private settle(batch: Batch, outcome: ExecutionOutcome): void {
 		const { table } = this;
 		const { reporter } = this.parts;
 		const { matches } = batch;

@@ -2,26 +2,17 @@ import { randomUUID } from 'node:crypto';
 import type { CancelTimer, Clock } from '../../api/clock';
 import { groupBy } from '../../api/groupBy';
 import { idsOf, type Match } from '../queue/table';
-import type { Gap, Recovery, Report } from '../store/entries';
+import type { DebtSummary, Gap, Report } from '../store/entries';
 import type { TriggerState } from '../store/state';
+
+import type { Tally } from './tally';
 
 const FIRST_QUIET_MS = 60_000;
 const LONGEST_QUIET_MS = 3_600_000;
 /** A report lists this many IDs, so that a chat can take it. Its Retry finds all of them. */
 const IDS_LISTED = 50;
 
-/** The matches that one report stands for. */
-export type Owed = NonNullable<Recovery['debt']>;
-
-/** Events of one kind since the last report of that kind. */
-export interface Tally {
-	events: number;
-	amount: number;
-	/** The gaps that Catch Up will not search, so that the report must name them. */
-	gaps: Gap[];
-}
-
-interface Held extends Tally {
+interface PendingReport extends Tally {
 	/** Nothing if there is no more to report. */
 	write(tally: Tally): Report | undefined;
 	/** Of the debt that its matches join. */
@@ -34,7 +25,7 @@ interface Held extends Tally {
  */
 export class Reporter {
 	private readonly quiet = new Map<string, CancelTimer>();
-	private readonly held = new Map<string, Held>();
+	private readonly pending = new Map<string, PendingReport>();
 
 	constructor(
 		private readonly clock: Clock,
@@ -48,15 +39,15 @@ export class Reporter {
 		write: (tally: Tally) => Report,
 		{ gaps = [], amount = 1 }: Partial<Tally> = {},
 	): void {
-		const held = this.hold(kind);
+		const pending = this.pendingOf(kind);
 		// A gap that was joined to a later one lives on in that.
-		const earlier = held.gaps.filter(
+		const earlier = pending.gaps.filter(
 			(gap) => gaps.length === 0 || this.state.gaps.all.includes(gap),
 		);
-		Object.assign(held, {
+		Object.assign(pending, {
 			write,
-			events: held.events + 1,
-			amount: held.amount + amount,
+			events: pending.events + 1,
+			amount: pending.amount + amount,
 			gaps: [...earlier, ...gaps],
 		});
 		this.releaseUnlessQuiet(kind);
@@ -67,30 +58,30 @@ export class Reporter {
 		kind: string,
 		matches: Match[],
 		mark: 'notRun' | 'cut',
-		write: (owed: Owed) => Report,
+		write: (debt: DebtSummary) => Report,
 	): void {
 		for (const [source, some] of bySource(matches)) {
-			const held = this.hold(`${kind} ${source}`);
-			this.state.matches.giveUp(some, mark, held.key);
-			held.write = () => {
-				const [owed] = this.unreported(held.key);
-				return owed && write(owed);
+			const pending = this.pendingOf(`${kind} ${source}`);
+			this.state.matches.giveUp(some, mark, pending.key);
+			pending.write = () => {
+				const [debt] = this.unreported(pending.key);
+				return debt && write(debt);
 			};
 			this.releaseUnlessQuiet(`${kind} ${source}`);
 		}
 	}
 
 	/** The same with no report yet. */
-	owe(matches: Match[], mark: 'notRun' | 'cut'): void {
+	giveUpUnreported(matches: Match[], mark: 'notRun' | 'cut'): void {
 		for (const some of bySource(matches).values())
 			this.state.matches.giveUp(some, mark, randomUUID());
 	}
 
 	/** The debts that no report has named, or the one with `key`. A match that has run since is in none. */
-	unreported(key?: string): Array<Owed & { mark: string }> {
-		const heldKeys = [...this.held.values()].map((each) => each.key);
+	unreported(key?: string): Array<DebtSummary & { mark: string }> {
+		const pendingKeys = [...this.pending.values()].map((each) => each.key);
 		const debts = this.state.matches.debts((debt) =>
-			key ? debt.key === key : !debt.reported && !heldKeys.includes(debt.key),
+			key ? debt.key === key : !debt.reported && !pendingKeys.includes(debt.key),
 		);
 		return debts.map(({ note: { debt, mark }, ids }) => ({
 			key: debt!.key,
@@ -103,7 +94,7 @@ export class Reporter {
 
 	/** For what is not repeated. What is held happened before it, and so goes first. */
 	send(report: Report, givenUp: readonly Gap[] = []): void {
-		for (const kind of this.held.keys()) this.release(kind);
+		for (const kind of this.pending.keys()) this.release(kind);
 		this.post(report, givenUp);
 	}
 
@@ -111,19 +102,19 @@ export class Reporter {
 	flush(): void {
 		for (const cancel of this.quiet.values()) cancel();
 		this.quiet.clear();
-		for (const kind of this.held.keys()) this.release(kind);
+		for (const kind of this.pending.keys()) this.release(kind);
 	}
 
-	private hold(kind: string): Held {
-		if (!this.held.has(kind))
-			this.held.set(kind, {
+	private pendingOf(kind: string): PendingReport {
+		if (!this.pending.has(kind))
+			this.pending.set(kind, {
 				events: 0,
 				amount: 0,
 				gaps: [],
 				key: randomUUID(),
 				write: () => undefined,
 			});
-		return this.held.get(kind)!;
+		return this.pending.get(kind)!;
 	}
 
 	/** The report is written before the end of the gaps that it gives up. */
@@ -140,16 +131,16 @@ export class Reporter {
 	}
 
 	private release(kind: string): void {
-		const held = this.held.get(kind)!;
-		this.held.delete(kind);
-		const report = held.write(held);
-		if (report) this.post(report, held.gaps);
+		const pending = this.pending.get(kind)!;
+		this.pending.delete(kind);
+		const report = pending.write(pending);
+		if (report) this.post(report, pending.gaps);
 	}
 
 	private stayQuiet(kind: string, ms: number): void {
 		const cancel = this.clock.after(ms, () => {
 			this.quiet.delete(kind);
-			if (!this.held.has(kind)) return;
+			if (!this.pending.has(kind)) return;
 			this.stayQuiet(kind, Math.min(ms * 2, LONGEST_QUIET_MS));
 			this.release(kind);
 		});
@@ -161,7 +152,7 @@ const bySource = (matches: Match[]): Map<string, Match[]> =>
 	groupBy(matches, ({ heard }) => heard.source);
 
 /** For matches that stay in the table, and that no Retry can find by a key. */
-export const asOwed = (matches: Match[]): Owed => ({
+export const summaryOfWaiting = (matches: Match[]): DebtSummary => ({
 	key: '',
 	from: matches.reduce((first, { heard }) => Math.min(first, heard.from), Infinity),
 	count: matches.length,

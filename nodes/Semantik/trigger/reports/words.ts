@@ -4,9 +4,9 @@ import { SHORTFALLS } from '../../host/advice';
 import { inQueueMode } from '../../host/n8nProcess';
 import { errorText } from '../../host/problem';
 import { counted, sentences, type Sentence } from '../../host/words';
-import type { Found, Incomplete } from '../gaps/pass';
-import type { Gap, Report, Runs, Span } from '../store/entries';
-import type { Owed, Tally } from './reporter';
+import type { Incomplete, ScanResult } from '../gaps/scanResult';
+import type { DebtSummary, Gap, Report, Runs, Span } from '../store/entries';
+import type { Tally } from './tally';
 
 // What each report says has happened. advice.ts adds how the trigger stands, and what to do.
 
@@ -56,7 +56,7 @@ const ofGaps = (givenUp: readonly Gap[], what: string, ...details: Sentence[]): 
 
 const ofMatches = (
 	loss: Report['loss'],
-	debt: Owed,
+	debt: DebtSummary,
 	what: string,
 	...details: Sentence[]
 ): Report => ({
@@ -152,7 +152,7 @@ export function interrupted(
 	gap: Gap,
 	now: number,
 	givenUp: Gap[],
-	cut?: Owed,
+	cut?: DebtSummary,
 	lastId?: string,
 ): Report {
 	const report = ofGaps(
@@ -219,7 +219,7 @@ export const searchFailed = ({ gaps }: Tally, error: unknown): Report =>
 
 /** Nothing if it found nothing that another choice would run. */
 export function nothingToLookBack(
-	{ ran, failed, cut, leftOut, before }: Found['passedOver'],
+	{ ran, failed, cut, leftOut, before }: ScanResult['passedOver'],
 	runs: Runs,
 ): Report | undefined {
 	const failures = (failed?.size ?? 0) + (cut?.size ?? 0);
@@ -253,61 +253,61 @@ export const heldUp = (waiting: number, why: string): Report =>
 export const noneHasEnded = (stallMs: number): string =>
 	`No execution has ended for ${stallMs / 1000} s. ${RAISE_STALL_TIME}`;
 
-export const neverEnded = (owed: Owed): Report => ({
+export const neverEnded = (debt: DebtSummary): Report => ({
 	...ofMatches(
 		'cut',
-		owed,
-		`n8n did not say that the execution of ${matches(owed.count)} had ended`,
+		debt,
+		`n8n did not say that the execution of ${matches(debt.count)} had ended`,
 		'The trigger no longer waits for that, and starts the next. Look for it in the Executions list.',
 		`If it is still running, or has succeeded, nothing is lost. ${RAISE_STALL_TIME}`,
-		`If not, wait until none is running, set Look Back to ${time(owed.from - MATCH_DELAY_MS)} and Look Back: Runs to Failed Only, and publish the workflow.`,
+		`If not, wait until none is running, set Look Back to ${time(debt.from - MATCH_DELAY_MS)} and Look Back: Runs to Failed Only, and publish the workflow.`,
 	),
 	mayStillRun: true,
 });
 
-export const notFinished = (owed: Owed, error: unknown): Report =>
+export const notFinished = (debt: DebtSummary, error: unknown): Report =>
 	ofMatches(
 		'cut',
-		owed,
-		`n8n could not finish the execution of ${matches(owed.count)}`,
+		debt,
+		`n8n could not finish the execution of ${matches(debt.count)}`,
 		`n8n said: ${said(error)}`,
 	);
 
-export const cutShort = (owed: Owed): Report =>
+export const cutShort = (debt: DebtSummary): Report =>
 	ofMatches(
 		'cut',
-		owed,
-		`The execution of ${matches(owed.count)} may have been cut when n8n stopped`,
+		debt,
+		`The execution of ${matches(debt.count)} may have been cut when n8n stopped`,
 		inQueueMode() &&
 			'A worker may have gone on with it. Retry only if the Executions list shows it neither as running nor as succeeded.',
 	);
 
-export const notFound = (owed: Owed, why: string): Report =>
+export const notFound = (debt: DebtSummary, why: string): Report =>
 	ofMatches(
 		'notRun',
-		owed,
-		`${matches(owed.count)} did not run, because a search did not find the message`,
+		debt,
+		`${matches(debt.count)} did not run, because a search did not find the message`,
 		`For the latest: ${why}`,
 		'If a Retry does not find it either, only its sender has its text.',
 	);
 
-export const leftInQueue = (owed: Owed): Report =>
+export const leftInQueue = (debt: DebtSummary): Report =>
 	ofMatches(
 		'notRun',
-		owed,
-		`${matches(owed.count)} had not run when the trigger was closed`,
+		debt,
+		`${matches(debt.count)} had not run when the trigger was closed`,
 		'The workflow was unpublished, or its namespace or Group was changed.',
 	);
 
-export const givenUpEarlier = (owed: Owed): Report =>
-	ofMatches('notRun', owed, `${matches(owed.count)} had been given up when n8n stopped`);
+export const givenUpEarlier = (debt: DebtSummary): Report =>
+	ofMatches('notRun', debt, `${matches(debt.count)} had been given up when n8n stopped`);
 
 /** Without the journal, Retry would know nothing of them. */
-export const waitingAtStop = (owed: Owed): Report => ({
+export const waitingAtStop = (debt: DebtSummary): Report => ({
 	...ofMatches(
 		'maybe',
-		owed,
-		`${matches(owed.count)} had not run when n8n stopped`,
+		debt,
+		`${matches(debt.count)} had not run when n8n stopped`,
 		'They run when the trigger starts again, but only if the folder .n8n is kept.',
 	),
 	beyondRetry: true,

@@ -52,6 +52,9 @@ export interface Debt extends Pick<Heard, 'source' | 'from'> {
 	reported?: boolean;
 }
 
+/** A debt as a report holds it. `ids` are the first of its `count` matches. */
+export type DebtSummary = { key: string; count: number; ids: string[]; from: number };
+
 /** What became of messages that have left the table. Many share one note. */
 export interface Note {
 	/** Absent if they ran. */
@@ -104,8 +107,7 @@ export interface Gap extends Span {
 export type Recovery = {
 	listen?: boolean;
 	span?: Span;
-	/** `ids` are the first of the `count` matches. */
-	debt?: { key: string; count: number; ids: string[]; from: number };
+	debt?: DebtSummary;
 	/** That of the span, since the report may outlast the trigger's memory of it. */
 	source?: Source;
 };
@@ -157,7 +159,7 @@ export type MatchEntry =
 export type GapsEntry = { gaps: Gap[]; floor: number };
 
 /** A line of the journal. The state is what these give when they are applied in order. */
-export type Entry =
+export type JournalEntry =
 	| { format: number; owner: string }
 	| { trigger: Head }
 	/** `alias` is the ID that an earlier release gave the source. */

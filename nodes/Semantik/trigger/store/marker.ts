@@ -22,7 +22,7 @@ export type Marker = Pick<Head, 'start' | 'revision' | 'lookedBack'> & {
 };
 
 /** Static data goes along when a workflow is copied, or imported into another n8n. Its state does not. */
-export interface Place {
+export interface WorkflowHome {
 	workflowId: string;
 	instance: string;
 }
@@ -33,7 +33,7 @@ export const isOfWorkflow = (owner: unknown, workflowId: string): boolean =>
 /** Static data is kept by the node's name, so this also finds the marker of a node whose ID has changed. */
 export function readMarker(
 	{ marker }: IDataObject,
-	{ workflowId, instance }: Place,
+	{ workflowId, instance }: WorkflowHome,
 ): Marker | undefined {
 	if (!isObject(marker) || !isOfWorkflow(marker.owner, workflowId)) return undefined;
 	return (marker.instance ?? instance) === instance ? (marker as Marker) : undefined;

@@ -1,7 +1,7 @@
 import type { IDataObject } from 'n8n-workflow';
 import type { Clock } from '../../api/clock';
 import { entryReader, markerAsToday, takeFormat1 } from '../../saved/triggerState';
-import type { Entry } from './entries';
+import type { JournalEntry } from './entries';
 import { Journal } from './journal';
 import { isOlder, type Marker } from './marker';
 import { TriggerState } from './state';
@@ -23,7 +23,7 @@ export async function restore(
 ): Promise<Restored> {
 	const marker = found && markerAsToday(found);
 	const journal = new Journal(owner, clock);
-	const stateOf = (entries: Entry[]): TriggerState => {
+	const stateOf = (entries: JournalEntry[]): TriggerState => {
 		const state = new TriggerState(clock, owner, journal);
 		for (const entry of entries) state.apply(entry);
 		return state;

@@ -2,7 +2,14 @@ import { randomUUID } from 'node:crypto';
 import type { Clock } from '../../api/clock';
 import { Gaps } from '../gaps/gaps';
 import { MatchTable } from '../queue/table';
-import { FORMAT, type Entry, type Head, type Recovery, type Report, type Source } from './entries';
+import {
+	FORMAT,
+	type JournalEntry,
+	type Head,
+	type Recovery,
+	type Report,
+	type Source,
+} from './entries';
 import type { Journal } from './journal';
 import { ServiceTime } from './serviceTime';
 
@@ -30,7 +37,7 @@ export class TriggerState {
 	private readonly sources = new Map<string, Source>();
 	/** The last match of the stream. */
 	private latestId?: string;
-	private unwritten: Entry[] = [];
+	private unwritten: JournalEntry[] = [];
 	private forgotAtStart = false;
 
 	/** A test run has no owner and no journal. */
@@ -109,7 +116,7 @@ export class TriggerState {
 		this.record({ stored: id });
 	}
 
-	apply(entry: Entry): void {
+	apply(entry: JournalEntry): void {
 		if ('trigger' in entry) {
 			[this.head, this.latestId] = [entry.trigger, undefined];
 		} else if ('listensTo' in entry) {
@@ -138,7 +145,7 @@ export class TriggerState {
 	}
 
 	/** All that still holds, with no more than the last `mostSeen` of the messages that have left the table. */
-	entries(mostSeen = Infinity): Entry[] {
+	entries(mostSeen = Infinity): JournalEntry[] {
 		const inUse = new Set([this.head.firstSource, ...this.gaps.all.map(({ source }) => source)]);
 		const sources = [...this.sources].filter(
 			([id], index) => inUse.has(id) || index >= this.sources.size - KEPT,
@@ -155,23 +162,23 @@ export class TriggerState {
 	}
 
 	/** Writes what is pending, and `entries` after it, before it returns. */
-	write(...entries: Entry[]): void {
+	write(...entries: JournalEntry[]): void {
 		const all = [...this.unwritten, ...entries];
 		this.unwritten = [];
 		if (all.length > 0) this.journal?.write(all, () => this.entries());
 	}
 
-	private noteLatest(entry: Entry): void {
+	private noteLatest(entry: JournalEntry): void {
 		if ('heard' in entry && !entry.heard.recovered) this.latestId = entry.heard.id;
 	}
 
-	private record(entry: Entry): void {
+	private record(entry: JournalEntry): void {
 		this.apply(entry);
 		this.writeSoon(entry);
 	}
 
 	/** All that one chunk of the stream brings goes out in one write. */
-	private writeSoon(entry: Entry): void {
+	private writeSoon(entry: JournalEntry): void {
 		this.noteLatest(entry);
 		if (this.unwritten.push(entry) === 1) queueMicrotask(() => this.write());
 	}

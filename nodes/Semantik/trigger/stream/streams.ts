@@ -1,7 +1,7 @@
 import { childController } from '../../api/abort';
 import type { Clock } from '../../api/clock';
 import { factsOf, SemantikError } from '../../api/errors';
-import type { Match } from '../../api/frames';
+import type { MatchFrame } from '../../api/frames';
 import { Pacer } from '../../api/pacer';
 import { processWide } from '../../api/processWide';
 import { NO_RETRY, REQUEST_RETRY, Retrier, type RetryPolicy } from '../../api/retry';
@@ -27,7 +27,7 @@ const atCap = processWide('triggers at a cap', () => new Map<AbortSignal, string
 export interface StreamsListener extends Pick<StreamListener, 'missed' | 'unreadable'> {
 	/** Every stream is open. Nothing else is passed on before this. */
 	opened(streams: Streams): void;
-	match(match: Match, query: string): void;
+	match(match: MatchFrame, query: string): void;
 	heard(streams: Streams): void;
 }
 
@@ -64,16 +64,16 @@ export class Streams {
 	readonly ended: Promise<string>;
 	/** Ends them all. */
 	end!: (reason: string) => void;
-	private readonly life: AbortController;
+	private readonly lifetime: AbortController;
 
 	private constructor(
 		private readonly parts: StreamsParts,
 		readonly access: Access,
 		private readonly listener: StreamsListener,
 	) {
-		this.life = childController(parts.signal);
+		this.lifetime = childController(parts.signal);
 		this.ended = new Promise((resolve) => {
-			this.end = (reason) => (resolve(reason), this.life.abort());
+			this.end = (reason) => (resolve(reason), this.lifetime.abort());
 		});
 	}
 
@@ -99,7 +99,7 @@ export class Streams {
 	}
 
 	get signal(): AbortSignal {
-		return this.life.signal;
+		return this.lifetime.signal;
 	}
 
 	get subscriptionIds(): string {

@@ -3,9 +3,10 @@ import { factsOf } from '../../api/errors';
 import { NO_RETRY, type RetryPolicy } from '../../api/retry';
 import { Problem } from '../../host/problem';
 import type { GapSearch } from '../gaps/gapSearch';
-import type { Queue } from '../queue/queue';
+import type { Pipeline } from '../queue/pipeline';
 import type { Status } from '../reports/advice';
-import type { Reporter, Tally } from '../reports/reporter';
+import type { Reporter } from '../reports/reporter';
+import type { Tally } from '../reports/tally';
 import * as words from '../reports/words';
 import type { Access } from '../service';
 import type { Settings } from '../settings';
@@ -49,7 +50,7 @@ const IGNORE_ALL: StreamsListener = {
 export interface SubscriptionParts extends StreamsParts {
 	settings: Settings;
 	state: TriggerState;
-	queue: Queue;
+	pipeline: Pipeline;
 	gapSearch: GapSearch;
 	reporter: Reporter;
 	log(line: string): void;
@@ -121,14 +122,14 @@ export class Subscription {
 			if (streams === this.streams) gaps.heard(time.at(streams.provedUntil));
 		},
 		match: (match, query) => {
-			const { state, queue, gapSearch } = this.parts;
+			const { state, pipeline, gapSearch } = this.parts;
 			const now = state.time.now();
 			const from = state.gaps.readUpTo(now);
-			if (!queue.hear(match, query, from)) return;
+			if (!pipeline.hear(match, query, from)) return;
 			this.matches++;
 			state.gaps.matched(now);
 			gapSearch.witness(match, from);
-			if (queue.isFull) void this.pauseWhileFull();
+			if (pipeline.isFull) void this.pauseWhileFull();
 		},
 		missed: (count) => {
 			const { state } = this.parts;
@@ -196,9 +197,9 @@ export class Subscription {
 
 	/** Matches were lost while the stream goes on. */
 	private dropped(kind: string, write: (all: Tally) => Report, amount: number): void {
-		const { state, queue, gapSearch, settings, reporter } = this.parts;
+		const { state, pipeline, gapSearch, settings, reporter } = this.parts;
 		const gap = state.gaps.dropped(state.time.now());
-		queue.doubtScores();
+		pipeline.doubtScores();
 		gapSearch.wake();
 		if (settings.onDisconnect !== 'recover')
 			reporter.add(kind, write, { amount, gaps: this.unsearched(gap) });
@@ -210,28 +211,28 @@ export class Subscription {
 	}
 
 	private async pauseWhileFull(): Promise<void> {
-		const { state, queue, signal } = this.parts;
+		const { state, pipeline, signal } = this.parts;
 		const streams = this.streams!;
-		if (!queue.isFull || this.paused === streams) return;
+		if (!pipeline.isFull || this.paused === streams) return;
 		const set = (paused: boolean): void => {
 			this.paused = paused ? streams : undefined;
 			state.gaps.setPaused(paused, state.time.now());
 			streams.setPaused(paused);
 		};
 		set(true);
-		await queue.roomForStream();
+		await pipeline.roomForStream();
 		if (this.paused === streams && !signal.aborted) set(false);
 	}
 
 	/** Waits for the end of `streams`, and does what On Disconnect says. */
 	private async follow(streams: Streams): Promise<void> {
-		const { settings, service, state, queue, reporter, log, clock, signal } = this.parts;
+		const { settings, service, state, pipeline, reporter, log, clock, signal } = this.parts;
 		const openedAt = clock.now();
 		const reason = await streams.ended;
 		if (signal.aborted || streams !== this.streams) return;
 		this.markAlive();
 		this.status = 'connecting';
-		queue.doubtScores();
+		pipeline.doubtScores();
 		const gaps = this.unsearched(state.gaps.broke());
 		const { subscriptionIds } = streams;
 		const facts = { reason, at: state.time.now(), subscriptionIds, matches: this.matches };
@@ -312,6 +313,6 @@ export class Subscription {
 	}
 
 	private afterMatches(report: () => void, longestMs = REPORT_WAIT_MS): void {
-		this.delayed = Promise.all([this.delayed, this.parts.queue.drain(longestMs)]).then(report);
+		this.delayed = Promise.all([this.delayed, this.parts.pipeline.drain(longestMs)]).then(report);
 	}
 }

@@ -1,38 +1,27 @@
 import type { SearchResult } from '../../api/client';
 import { sleep, type Clock } from '../../api/clock';
-import type { Shortfall } from '../../api/fullSearch';
 import { WINDOW_OVERSHOOT_MS } from '../../api/margins';
 import { REQUEST_RETRY } from '../../api/retry';
 import { scoresEnough } from '../../fields/query';
-import type { Queue } from '../queue/queue';
+import type { Pipeline } from '../queue/pipeline';
 import type { Service } from '../service';
 import type { Settings } from '../settings';
-import type { Gap, Mark, Note, Source } from '../store/entries';
+import type { Gap, Note, Source } from '../store/entries';
 import type { TriggerState } from '../store/state';
 import { idsSince } from './later';
+import type { ScanResult } from './scanResult';
 import type { Witnesses } from './witnesses';
 
 /** The rest of n8n gets a turn after this many matches of a page. */
 const MATCHES_A_TURN = 250;
 
-export interface PassParts {
+export interface ScanParts {
 	settings: Settings;
 	service: Service;
 	state: TriggerState;
-	queue: Queue;
+	pipeline: Pipeline;
 	clock: Clock;
 	signal: AbortSignal;
-}
-
-/** Why a gap could not be searched in full. */
-export type Incomplete = Shortfall | 'forgotten' | 'rounded';
-
-export interface Found {
-	/** How many messages were missed. A check stops at the first. */
-	missed: number;
-	/** The others, by what had become of them. */
-	passedOver: Partial<Record<Mark | 'ran', Set<string>>>;
-	incomplete?: Incomplete;
 }
 
 /** Whether a message that a search of `gap` has found is due to run, given what became of it. */
@@ -49,13 +38,13 @@ function isDue(gap: Gap, note: Note | undefined, skipOwn: boolean): boolean {
 }
 
 /** One search of gaps that have one source and one action. */
-export class Pass {
-	private readonly found: Found = { missed: 0, passedOver: {} };
+export class Scan {
+	private readonly found: ScanResult = { missed: 0, passedOver: {} };
 	private readonly source: Source;
 	private later?: Promise<Set<string> | undefined>;
 
 	constructor(
-		private readonly parts: PassParts,
+		private readonly parts: ScanParts,
 		private readonly gaps: Gap[],
 		private readonly witnesses: Witnesses,
 	) {
@@ -63,7 +52,7 @@ export class Pass {
 	}
 
 	/** Runs what was missed, or only looks for it. Rejects if a search fails. */
-	async run(): Promise<Found> {
+	async run(): Promise<ScanResult> {
 		const { settings, service, state } = this.parts;
 		const { gaps, source, found } = this;
 		const wanted = Math.min(...gaps.map(({ from, searchedTo = from }) => searchedTo));
@@ -88,7 +77,7 @@ export class Pass {
 
 	/** Gives true if the search need not go on. */
 	private async take(results: SearchResult[], from: number): Promise<boolean> {
-		const { settings, state, queue, clock, signal } = this.parts;
+		const { settings, state, pipeline, clock, signal } = this.parts;
 		const { found, gaps } = this;
 		const { matches } = state;
 		function passOver(id: string): void {
@@ -111,11 +100,11 @@ export class Pass {
 			}
 			if (gaps[0].action === 'check' && !scoresEnough(settings, score)) continue;
 			const later = await (this.later ??= this.findLater());
-			if (gaps[0].action === 'run') await queue.roomForSearch();
+			if (gaps[0].action === 'run') await pipeline.roomForSearch();
 			if (!later || signal.aborted) return true;
 			if (later.has(id) || !isMissed(id)) continue;
 			if (gaps[0].action === 'check') return ++found.missed > 0;
-			queue.recover(result, this.source, from, gaps[0].cause === 'lookBack');
+			pipeline.recover(result, this.source, from, gaps[0].cause === 'lookBack');
 			if (matches.get(id)) {
 				found.missed++;
 				state.gaps.lookedBack(gaps[0]);

@@ -1,5 +1,5 @@
 import type { SearchResult } from '../../api/client';
-import type { Match as Frame } from '../../api/frames';
+import type { MatchFrame } from '../../api/frames';
 import { scoresEnough } from '../../fields/query';
 import { ORIGIN } from '../../host/origin';
 import type { HandBack } from '../../host/triggerHost';
@@ -20,7 +20,7 @@ const JUDGED_BEFORE_REMARK = 20;
  * Moves each match through the table: not seen before → text and role → not the workflow's own →
  * Minimum Score and Metadata Filter → execution.
  */
-export class Queue {
+export class Pipeline {
 	/** Each is told of every match that a search or the user brings. */
 	readonly onRecovered = new Set<(id: string) => void>();
 	private readonly table: MatchTable;
@@ -65,7 +65,11 @@ export class Queue {
 	}
 
 	/** A stream has brought `frame`. Returns whether the match is new. */
-	hear({ message_id: id, score, seq, lead, vector }: Frame, query: string, from: number): boolean {
+	hear(
+		{ message_id: id, score, seq, lead, vector }: MatchFrame,
+		query: string,
+		from: number,
+	): boolean {
 		const { table } = this;
 		const { settings, service, state } = this.parts;
 		const isNew = !table.knows(id);
