@@ -1,3 +1,5 @@
+import fs from 'node:fs';
+import path from 'node:path';
 import js from '@eslint/js';
 import community from '@n8n/eslint-plugin-community-nodes';
 import n8nBase from 'eslint-plugin-n8n-nodes-base';
@@ -37,6 +39,39 @@ const importDirection = LAYERS.flatMap((layer, index) =>
 	}),
 );
 
+/** The file of this package that `name` stands for in `file`. Nothing for another package. */
+const fileOf = (file, name) =>
+	['.ts', '/index.ts']
+		.map((ending) => path.resolve(file, '..', name + ending))
+		.find((each) => name.startsWith('.') && fs.existsSync(each));
+
+const importsByFile = new Map();
+function importsOf(file) {
+	if (!importsByFile.has(file)) {
+		const names = fs.readFileSync(file, 'utf8').matchAll(/ from '(.+)';$/gm);
+		importsByFile.set(
+			file,
+			[...names].flatMap(([, name]) => fileOf(file, name) ?? []),
+		);
+	}
+	return importsByFile.get(file);
+}
+
+/** Imports of types count too, since a circle of those is as hard to read. */
+const noImportCircle = {
+	create: (context) => ({
+		ImportDeclaration(node) {
+			const reached = new Set([fileOf(context.filename, node.source.value) ?? []].flat());
+			for (const file of reached) for (const next of importsOf(file)) reached.add(next);
+			if (reached.has(context.filename))
+				context.report({
+					node,
+					message: 'This import leads back here. Move what both files need into a third.',
+				});
+		},
+	}),
+};
+
 export default typescript.config(
 	{ ignores: ['dist'] },
 	{
@@ -56,6 +91,11 @@ export default typescript.config(
 		},
 	},
 	...importDirection,
+	{
+		files: ['nodes/**/*.ts'],
+		plugins: { local: { rules: { 'no-import-circle': noImportCircle } } },
+		rules: { 'local/no-import-circle': 'error' },
+	},
 	{
 		files: ['nodes/**/*.ts'],
 		ignores: ['nodes/Semantik/saved/*.ts'],

@@ -7,7 +7,7 @@ const root = path.resolve(__dirname, '..');
 const LINT = `
 	const { ESLint } = require('eslint');
 	const eslint = new ESLint({
-		ruleFilter: ({ ruleId }) => ruleId === 'no-restricted-imports',
+		ruleFilter: ({ ruleId }) => /no-restricted-imports$|no-import-circle/.test(ruleId) && ruleId[0] !== '@',
 		// This rule needs no types, which take seconds to load.
 		overrideConfig: { languageOptions: { parserOptions: { projectService: false } } },
 	});
@@ -21,14 +21,16 @@ const LINT = `
 		console.log(JSON.stringify(counts));
 	})();`;
 
-test('the lint refuses an import that points the wrong way, and no other', () => {
+test('the lint refuses an import that points the wrong way or in a circle, and no other', () => {
 	const cases = [
-		['api/json.ts', '../host/problem', 1],
+		['api/json.ts', '../host/words', 1],
 		['api/json.ts', 'n8n-workflow', 1],
-		['host/values.ts', '../fields/field', 1],
-		['fields/field.ts', '../actions/publish', 1],
+		['host/vector.ts', '../fields/field', 1],
+		['fields/conditions.ts', '../actions/loop', 1],
 		['actions/publish/form.ts', '../../trigger/form', 1],
 		['trigger/form.ts', '../Semantik.node', 1],
+		['trigger/reports/words.ts', '../gaps/scan', 1],
+		['saved/failedImport.ts', '../actions/publish/ledger', 1],
 		['actions/publish/form.ts', '../../fields/field', 0],
 		['host/values.ts', '../api/errors', 0],
 	];

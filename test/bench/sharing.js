@@ -2,6 +2,7 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
+const { GROWTH_BYTES } = require('../../dist/nodes/Semantik/trigger/store/journal');
 const { systemClock } = require('../../dist/nodes/Semantik/api/clock');
 const { runAction } = require('../support/engine');
 const { Process } = require('../support/process');
@@ -89,8 +90,8 @@ module.exports = async function sharing(bench) {
 		// The file is then written whole.
 		fs.rmSync(state.journal.file);
 		const compacting = await stallOf(() => state.save());
-		// Nearly as long as a journal gets: it is written anew when it has grown by 2 MB.
-		const full = fs.statSync(state.journal.file).size + 1.7e6;
+		// Nearly as long as a journal gets: it is written anew when it has grown by its limit.
+		const full = fs.statSync(state.journal.file).size + 0.8 * GROWTH_BYTES;
 		while (fs.statSync(state.journal.file).size < full) {
 			const total = ran + 1000;
 			await service.call('burst', 1000);

@@ -8,7 +8,7 @@ export type CarriedBatch = {
 	owner: string;
 	/** `Head.start` of the process that asked for the execution. */
 	start: number;
-	/** The matches are known not to be the workflow's own, or may be. */
+	/** The trigger has checked that the workflow did not publish these matches itself, or is meant to run those too. */
 	notOwn: boolean;
 };
 
@@ -20,7 +20,7 @@ export const MARKER_KEY = 'semantik_checkpoint';
 export type CarriedReport = { cause: string; fix: string; owner?: string; recovery?: Recovery };
 export type CarriedMarker = { marker: Marker; notAfter: number };
 
-/** What a first step tells the published trigger. A Retry without a recovery is on a report without data. */
+/** What a first step tells the published trigger. `retry` is null if n8n stored the report without its item. */
 export type Message = { begun: string[] } | { retry: Recovery | null };
 
 /** What a Retry did, or with `failure` why it did not do all that it was to. */

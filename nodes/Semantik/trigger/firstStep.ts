@@ -29,12 +29,12 @@ import { journalOf } from './store/journal';
 import { readMarker, writeFromExecution, type Marker } from './store/marker';
 import { runTest } from './testRun';
 
-/** In the node's context of a test, which a Retry of that test finds. */
+/** A test sets this in the node's context, so that a Retry of the test can be told from a Retry of a report. */
 const TEST_KEY = 'semantikTest';
 
 const noItems = (): INodeExecutionData[][] => [[]];
 
-/** n8n reads these settings after the step. With them it would send what is no match through the later steps. */
+/** n8n reads these settings after the step. Under the user's own, a report or an empty item could run the later steps. */
 const ONLY_MATCHES = {
 	onError: 'stopWorkflow',
 	continueOnFail: false,
@@ -107,7 +107,7 @@ async function retry(
 	return noItems();
 }
 
-/** Why `items` must not leave by today's outputs. */
+/** The error to fail with if the roles or their wires have changed under `items`. */
 async function faultOfRoles(
 	context: IExecuteFunctions,
 	outputs: Outputs,
@@ -138,7 +138,7 @@ async function runMatches(
 	if (fault) throw fault;
 	const begun = items.map(({ message_id }) => message_id as string);
 	if (batch && !inQueueMode()) await triggerOf(batch.owner).receive({ begun });
-	// Only a process that has started since would take this execution for cut.
+	// In queue mode the trigger needs telling only if it has restarted since, and so no longer awaits this execution.
 	else if (batch && (!isAwaited || batch.start < (markerOf(context)?.start ?? 0)))
 		post(batch.owner, { begun });
 	return outputs.share(items);
@@ -172,7 +172,7 @@ export async function firstStep(
 	if (context.getMode() === 'retry') return await retry(context, report);
 	if (report) throw new Problem(report.cause, report.fix);
 	if (!isObject(json[MARKER_KEY])) return [input];
-	// The trigger has stopped waiting for a late one, and has acted as if there were none.
+	// After `notAfter` the trigger has gone on as if the marker had not been saved, so it must not be.
 	const { marker, notAfter } = json[MARKER_KEY] as CarriedMarker;
 	if (Date.now() <= notAfter) writeFromExecution(context.getWorkflowStaticData('node'), marker);
 	return noItems();

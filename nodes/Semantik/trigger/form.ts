@@ -249,7 +249,7 @@ export const triggerForm: FormPart[] = [
 		),
 	]),
 	ON_DISCONNECT,
-	// Hidden, a Look Back would be dropped in silence.
+	// Look Back stays visible beside Group, because n8n drops the value of a hidden field without a word.
 	notice(
 		'groupLookBackNotice',
 		'Look Back cannot be used with Group: a search does not know which member a message went to.',

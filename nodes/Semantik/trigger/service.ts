@@ -39,9 +39,9 @@ export interface SearchSince extends Pick<
 
 /** Semantik as one trigger uses it: with the credential as it is saved now, and by Semantik's clock. */
 export class Service {
-	/** There once the credential has been read. */
+	/** Set once the credential has been read. */
 	access!: Access;
-	/** Whether Semantik rounds the window of a search up. There once that has been found out. */
+	/** Whether Semantik rounds the window of a search up. Absent until a search has needed to know. */
 	roundsWindows?: boolean;
 	/** Semantik has refused the query of all roles together, so each role is asked instead. */
 	refusesRolesTogether = false;
@@ -76,7 +76,7 @@ export class Service {
 		return { id: digest(connection.account.auth.id, source.id), connection, source, query };
 	}
 
-	/** Passes on every match since a time, and gives a reason if it could not. All of a trigger's searches are this. */
+	/** Passes on every match since a time, and gives a reason if it could not. All of a trigger's searches go through here. */
 	async searchSince(search: SearchSince): Promise<Shortfall | undefined> {
 		const { source, queries = source.queries, from, policy = NO_RETRY } = search;
 		if (source.server !== this.source.server) {

@@ -84,7 +84,7 @@ function readLookBack(parameters: Parameters, group: string | undefined): LookBa
 	return { reach, until, runs: form.LOOK_BACK_RUNS.read(parameters), asWritten };
 }
 
-/** All but the query, which needs the credential's target. Throws for a mistake in the form. */
+/** Reads the whole form but for the query, which needs the credential's target. Throws for a mistake in the form. */
 export function readSettings(context: Context, parameters: Parameters): Settings {
 	const credentialType = readCredentialType(parameters);
 	const hasCloseCall = form.CLOSE_CALL.read(parameters) !== undefined;
@@ -110,7 +110,7 @@ export function readSettings(context: Context, parameters: Parameters): Settings
 		catchUp: !group && (form.CATCH_UP.read(parameters) || chosen === 'recover'),
 		lookBack: readLookBack(parameters, group),
 		textWaitMs: INDEX_WAIT_MS,
-		// What needs the text brings it.
+		// Roles and Metadata Filter need the search for the text anyway.
 		includeContent: form.CONTENT.read(parameters) || !!roles || !!filter,
 		filter,
 		skipOwn: !form.INCLUDE_OWN.read(parameters),

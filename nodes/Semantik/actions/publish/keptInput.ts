@@ -4,13 +4,13 @@ import type { ItemRunner, Run } from '../operation';
 import { without } from '../output';
 import type { Ledger } from './ledger';
 
-/** What only an item that was stored has. */
+/** The fields that only a stored item has in the output. */
 const RECEIPT_FIELDS = ['message_id', 'epoch', 'seq', 'searchable', 'searchable_reason'];
 
 const bytesOf = (value: unknown): number =>
 	Buffer.byteLength(typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
-/** No item looks both stored and failed, and no part repeats the whole text. */
+/** For Include Input Fields: no item may look both stored and failed, and the later parts of a text do not repeat all of it. */
 export function inputRules(
 	{ items, warn }: Run,
 	ledger: Ledger,

@@ -84,7 +84,7 @@ function withoutEdgeBreaks(text: string): string {
 	return hasControl(edges) ? trimmed : text;
 }
 
-/** Adds to `blank` each name whose value is empty or missing. A missing one is left out. */
+/** Turns names and values into text. A missing value is left out. `blank` gets the names whose value is empty or missing. */
 function cleanEntries(raw: RawPair[], blank: string[]): MetadataPair[] {
 	const entries: MetadataPair[] = [];
 	for (const [rawName, value] of raw) {
@@ -184,7 +184,7 @@ export function checkBlankMetadata(
 	}
 }
 
-/** An item's metadata as text entries. The limits are checked apart from this. */
+/** An item's metadata as text entries. `withinLimits` checks their sizes. */
 export function readMetadata(
 	run: Run,
 	item: number,

@@ -100,7 +100,7 @@ function fitMetadata(entries: MetadataPair[], reserved: MetadataPair[]): Checked
 	return { metadata: fitted, changes };
 }
 
-/** Metadata that is the same for all items is one list, and is checked once. */
+/** Metadata that is the same for all items is the same array each time, so the last check of it is kept. */
 const lastChecked = new WeakMap<MetadataPair[], { beside: string; result: Checked }>();
 
 /** Refuses `own` if it passes a limit, or with `fit` changes it. `added` is what the node writes itself. */

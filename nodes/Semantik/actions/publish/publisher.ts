@@ -24,7 +24,7 @@ const isConflict = (error: unknown): boolean => factsOf(error).code === 'idempot
 export const publishedOf = (row: ListRow, part: number, waitMs: number): Published => ({
 	request: requestOf(row, part),
 	messageId: row.receipts[part].message_id,
-	// Under a key of the user's own, the message may be as old as the service's window.
+	// Under a key of the user's own, an earlier execution may have stored the message up to 5 minutes before.
 	from: row.firstSentAt! - (row.ownKey ? LIMITS.idempotencyWindowMs : 0),
 	waitMs,
 });
@@ -34,7 +34,7 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 	const { clock, items, loop } = run;
 	const { ledger, discard } = Ledger.of(run);
 	const copies = new StoredCopies(run, ledger);
-	/** The first item with each key of the user's own. */
+	/** For each Idempotency Key that the user has given, the first item that has it. */
 	const keys = new Map<string, number>();
 
 	async function check(item: number): Promise<void> {

@@ -18,7 +18,7 @@ export const SHORT_PAGE = 20;
 export interface Published {
 	request: PublishRequest;
 	messageId: string;
-	/** The earliest that it can have been stored. */
+	/** The earliest time at which the message can have been stored. */
 	from: number;
 	waitMs: number;
 }
@@ -37,7 +37,7 @@ const unknown = (reason: string): IDataObject => ({ searchable: null, searchable
 interface Search {
 	at: number;
 	limit: number;
-	/** Resolves with whether its page was full. */
+	/** Resolves with whether the search's page was full. */
 	full: Promise<boolean>;
 }
 
@@ -80,7 +80,7 @@ export class Searchable {
 		this.waits.set(`${item} ${part}`, async () => await this.find(published, until, copies));
 	}
 
-	/** The fields for a part's output, if it is expected. The answer is never an error. */
+	/** Waits for a part that `expect` was called for, and gives the fields for its output. Never rejects. */
 	async wait(item: number, part: number): Promise<IDataObject | undefined> {
 		return await this.waits
 			.get(`${item} ${part}`)?.()

@@ -72,7 +72,7 @@ export class StoredCopies {
 			const page = await client
 				.search(() => ({ ...row.target, query: query(), limit }), NO_RETRY)
 				.catch((error: unknown) => {
-					// The key may not search, or the text may not be an anchor.
+					// The API key may lack the right to search, or Semantik may refuse the text as a query.
 					if (!['insufficient_scope', 'invalid_request'].includes(factsOf(error).code!))
 						throw error;
 				});

@@ -36,7 +36,7 @@ interface SearchHistory {
 	found: number;
 
 	isReported?: boolean;
-	/** A Retry is waiting, and will tell the user. */
+	/** Set while a Retry waits for the first search. That Retry then tells the user, and no report is needed. */
 	tell?(first: FirstSearch): void;
 }
 
@@ -64,7 +64,7 @@ export class GapSearch {
 		if (!this.running) void this.run();
 	}
 
-	/** Resolves after the first search of `gap`. If that falls short, it is for the caller to say so. */
+	/** Resolves after the first search of `gap`. If the search fails or is incomplete, the caller must tell the user. */
 	async firstSearch(gap: Gap): Promise<FirstSearch> {
 		return await new Promise((tell) => {
 			this.historyOf(gap).tell = tell;
@@ -204,7 +204,7 @@ export class GapSearch {
 		);
 	}
 
-	/** The gaps are searched no more, though their report may wait for others of its kind. */
+	/** Ends the searching of `gaps`. The reporter may hold their report back, to join it with others of its kind. */
 	private report(kind: string, gaps: Gap[], write: Parameters<Reporter['add']>[1]): void {
 		for (const gap of gaps) this.historyOf(gap).isReported = true;
 		this.parts.reporter.add(`${kind} ${gaps[0].source}`, write, { gaps });

@@ -3,11 +3,11 @@ import type { Gap, GapsEntry, Span } from '../store/entries';
 
 /** A message may have been on its way for a while when its stream ended, so a gap begins this much earlier. */
 const IN_FLIGHT_MS = { least: MATCH_DELAY_MS, most: 30_000 };
-/** In a busy stream that time holds only this many matches, which a search would have to list again. */
+/** In a busy stream the gap begins only this many matches earlier, since its search has to list them all again. */
 const IN_FLIGHT_MATCHES = 20;
-/** After a pause in reading, what is read may be as old as the pause, until this long has passed without one. */
+/** After a pause in reading, the stream still holds old matches. The trigger counts as behind for this long. */
 const BEHIND_MS = 30_000;
-/** Gaps that touch are one, up to this length. Without an end, the first would never be done with. */
+/** Gaps that touch are joined, up to this length. Without a limit, a stream that keeps breaking would keep its first gap open for ever. */
 const LONGEST_JOINED_MS = 60_000;
 
 /** What the trigger listens to from a start on, and how it deals with a gap. */
@@ -27,7 +27,7 @@ export class Gaps {
 	private gaps: Gap[] = [];
 	private floor = 0;
 	private listening: Listening = { source: '', catchUp: false };
-	/** There while a stream is open. No message from before `heardUntil` can have been missed on it. */
+	/** Set while a stream is open. No message from before `heardUntil` can have been missed on it. */
 	private stream?: { heardUntil: number; aliveAt: number };
 	private behind = { since: 0, until: 0 };
 	/** When the last few matches were read. */
@@ -67,14 +67,14 @@ export class Gaps {
 		this.save();
 	}
 
-	/** The time since n8n closed the trigger turns out to be more than that. */
+	/** A later start has learned why n8n closed the trigger. */
 	closedBy(cause: 'restart' | 'kill' | 'refused'): void {
 		const gap = this.current;
 		if (gap?.cause === 'closed' || (gap?.cause === 'restart' && cause === 'refused'))
 			this.change(gap, { cause });
 	}
 
-	/** The times so far, or only that of the fresh start, were taken from a clock that was wrong by `ms`. */
+	/** Corrects times that were taken from a clock that was wrong by `ms`: all of them, or only the time of the fresh start. */
 	shift(ms: number, which: 'all' | 'freshStart'): void {
 		for (const gap of this.gaps) {
 			for (const name of ['from', 'lostAt', 'to', 'searchedTo'] as const)
@@ -131,7 +131,7 @@ export class Gaps {
 		return this.add(gap);
 	}
 
-	/** Another stream takes over from one that seems sound. Only its bytes prove that it was. */
+	/** A new stream replaces an open one. The time since the old stream's last byte is a gap, in case it was dead. */
 	replaced(now: number): void {
 		this.add({ ...this.gapAfter(this.stream!.heardUntil, 'closed'), to: now });
 	}
@@ -157,7 +157,7 @@ export class Gaps {
 		this.save();
 	}
 
-	/** The user has heard of `gaps`, so only they can have those searched now. */
+	/** `gaps` are in a report. From now on only that report's Retry has them searched. */
 	giveUp(gaps: readonly Gap[]): void {
 		for (const gap of gaps) {
 			gap.reported = true;
@@ -173,7 +173,7 @@ export class Gaps {
 		[this.gaps, this.floor] = [gaps, floor];
 	}
 
-	/** As it stands if the process dies now. */
+	/** The gaps as they would be if the process died now, with a gap from the stream's last byte. */
 	entry(): GapsEntry {
 		const { floor, gaps, stream } = this;
 		return { floor, gaps: stream ? [...gaps, this.gapAfter(stream.heardUntil, 'closed')] : gaps };
@@ -222,6 +222,6 @@ export class Gaps {
 	}
 }
 
-/** Without Catch Up a gap is reported. The moment of an edit is worth that only if something matched in it. */
+/** Without Catch Up a gap is reported. The short gap of an edit is only checked, and reported if something matched in it. */
 export const actionFor = (cause: Gap['cause'], catchUp: boolean): Gap['action'] =>
 	catchUp ? 'run' : cause === 'closed' ? 'check' : 'report';

@@ -60,7 +60,7 @@ export async function idsSince(
 		const ids = new Set<string>();
 		const shortfall = await service.searchSince({
 			source,
-			// What is just before `from` must not be left out, so the margin is taken back.
+			// The caller leaves out what this search finds, so it must not reach before `from`. This cancels its margin.
 			from: () => from() + WINDOW_OVERSHOOT_MS + time.mayLagMs,
 			margin: 'usual',
 			policy: REQUEST_RETRY,

@@ -7,8 +7,9 @@ import type { Source } from '../store/entries';
 import type { TriggerState } from '../store/state';
 
 /**
- * Stands for the Look Back that the form asks for, which is made again only when this changes. The
- * second half is what decides which messages match. A replay has none, so that no edit repeats it.
+ * A hash of the Look Back that the form asks for. Look Back is made again only when this changes. Under Not
+ * Yet Run the hash takes in the query and the filters. Under the other choices it does not, so that an edit
+ * of the query does not run messages a second time.
  */
 export function lookBackId(
 	{ lookBack, filter, minScore }: Settings,

@@ -32,7 +32,7 @@ export interface RetryParts {
 	clock: Clock;
 }
 
-/** Has the trigger search `span`. Gives `left`, a sentence, if that is known not to recover all. */
+/** Has the trigger search `span`. `left` says what the search could not recover, and `goesOn` that it has not ended. */
 async function search(
 	{ state, service, gapSearch, clock }: RetryParts,
 	span: Span,
@@ -72,7 +72,7 @@ function runAgain(
 }
 
 /**
- * Retry on a report. It only asks: the matches join the table, and run as ordinary executions of the
+ * Retry on a report. The Retry runs no match itself: the matches join the table, and run as ordinary executions of the
  * published workflow. So nothing runs twice, and a kill in the middle is like any other.
  */
 export async function retry(parts: RetryParts, recoveries: Recovery[]): Promise<RetryAnswer> {

@@ -29,7 +29,7 @@ function isDue(gap: Gap, note: Note | undefined, skipOwn: boolean): boolean {
 	if (gap.asked?.runs === 'failedOnly')
 		return (note?.mark === 'failed' || note?.mark === 'cut') && note.round < gap.asked.round;
 	if (!note) return true;
-	// A start that began afresh has marked as `before` also what an earlier one missed.
+	// A fresh start marks all recent messages as `before`, including those that lie in an earlier start's gap.
 	if (note.mark === 'before') return gap.cause === 'lookBack' || note.at > gap.from;
 	if (!gap.asked || note.round >= gap.asked.round) return false;
 	if (note.mark === 'own') return !skipOwn;
@@ -82,7 +82,7 @@ export class Scan {
 		const { matches } = state;
 		function passOver(id: string): void {
 			const { mark = 'ran', round = 0 } = matches.seen.noteOf(id) ?? { mark: 'before' as const };
-			// A live match that has run since the search was asked for is none of its business.
+			// A live match that has run since the user asked for this search is not counted.
 			if (mark === 'leftOut' || round < gaps[0].asked!.round)
 				(found.passedOver[mark] ??= new Set()).add(id);
 		}
@@ -114,8 +114,8 @@ export class Scan {
 	}
 
 	/**
-	 * The messages that came after the gaps and are not to run. What the trigger listens to needs no such
-	 * list, since it has heard those. Nothing if the search cannot go on without it.
+	 * The IDs of the messages that came after the gaps, which must not run. The set is empty for the source that
+	 * the trigger listens to, since it knows the later messages. Nothing if the IDs are needed and cannot be had.
 	 */
 	private async findLater(): Promise<Set<string> | undefined> {
 		const { service, state } = this.parts;
@@ -127,7 +127,7 @@ export class Scan {
 		const later = await idsSince({ ...this.parts, time: state.time }, source, end);
 		if (typeof later !== 'string') return later;
 		if (asked?.until) return void (found.incomplete = later);
-		// The end cannot be told. To run or report a few too many loses nothing, as long as it is done once.
+		// The gap's end cannot be told. A Retry or a check may take a few later messages too, since that loses nothing.
 		if (gaps.every((gap) => gap.asked) || action === 'check') return new Set();
 		return void (found.incomplete = later);
 	}

@@ -1,6 +1,6 @@
 import type { Span } from '../store/entries';
 
-/** Enough to judge the index by. */
+/** This many live matches are enough to show whether searches miss messages. */
 const MOST = 2000;
 
 /**
@@ -27,7 +27,7 @@ export class Witnesses {
 		);
 	}
 
-	/** Makes room: keeps only those that can still say something about `gaps`. */
+	/** Drops the matches from before the end of every gap, and some that were found if room is short. */
 	keepFor(gaps: Span[]): void {
 		const earliest = Math.min(...gaps.map(({ to = Infinity }) => to));
 		for (const [id, { at, found }] of this.all)

@@ -10,10 +10,10 @@ import { folderLasts } from '../store/journal';
 import type { Marker } from '../store/marker';
 import type { TriggerState } from '../store/state';
 
-// At n8n's stop, where the next start may have another folder, what it could not do without goes into
-// n8n's database, through one execution that gives no items.
+// The next start of n8n may have another folder, and so no journal. Where that is possible, a stop copies
+// the end of the journal into n8n's database. Only an execution can write there, so one is run, with no items.
 
-/** From the first close of n8n's stop. It closes its triggers in turn, and has 30 s for all of it. */
+/** These count from the first trigger that n8n closes at its stop. It closes them in turn, and has 30 s for all. */
 const AT_STOP_MS = { executions: 5000, checkpoints: 20_000, oneCheckpoint: 5000 };
 const ASK_EVERY_MS = 50;
 /** Enough to tell what has run from what has not, in the seconds before the stop that Catch Up searches. */
@@ -31,7 +31,7 @@ export async function saveMarker(
 	return outcome?.is === 'ended';
 }
 
-/** `lacksJournal`: it could not be written, or was not found at this start. */
+/** `lacksJournal`: the journal could not be written, or was not found at this start. */
 export function needsCheckpoint(
 	{ matches, gaps, unsent }: TriggerState,
 	lacksJournal: boolean,
@@ -51,7 +51,7 @@ export async function leaveCheckpoint(
 ): Promise<boolean> {
 	const beganAt = processWide('first checkpoint', () => clock.now());
 	const leftOf = (ms: number): number => beganAt + ms - clock.now();
-	// One that is still in flight could save its older copy of static data over the checkpoint.
+	// An execution that is still in flight could save its older copy of static data over the checkpoint.
 	while (state.matches.inFlight.size > 0 && leftOf(AT_STOP_MS.executions) > 0)
 		await sleep(clock, ASK_EVERY_MS, new AbortController().signal);
 	state.save();
@@ -62,7 +62,7 @@ export async function leaveCheckpoint(
 	return saved;
 }
 
-/** For matches that only the journal may know of after this stop. They stay in it. */
+/** Reports the waiting matches, in case the journal does not outlive this stop. They stay in the journal too. */
 export function reportWaiting({ matches }: TriggerState, host: Host, situation: Situation): void {
 	if (matches.waitingCount === 0) return;
 	const problem = inWords(waitingAtStop(summaryOfWaiting(matches.waiting)), situation);

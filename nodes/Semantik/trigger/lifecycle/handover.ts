@@ -46,7 +46,7 @@ export class Handover {
 
 	/**
 	 * Before a try to subscribe. At a fresh start it lists what is stored already, so that no later search
-	 * takes that for missed. If Semantik rounds a window, it rounds this one as far back as any other.
+	 * takes that for missed. If Semantik rounds windows up, this search reaches as far back as the later ones.
 	 */
 	async prepare(policy: RetryPolicy): Promise<void> {
 		const { settings, service, state } = this.parts;
@@ -70,7 +70,7 @@ export class Handover {
 		this.before = ids;
 	}
 
-	/** `since` is when the first stream opened. Without one, a fresh start is in a gap from its beginning. */
+	/** `since` is when the first stream opened. If no stream could be opened, a fresh start has a gap from its beginning. */
 	carryOut(since = this.parts.state.time.at(this.startedAt)): void {
 		const { settings, service, state, pipeline, reporter } = this.parts;
 		if (this.isDone) return;

@@ -17,11 +17,11 @@ export interface Facts {
 }
 
 export interface Plan {
-	/** What lies before this start is not for today's query to run. */
+	/** Today's query begins here: no search for it reaches back before this start. */
 	isFresh: boolean;
 	/** The matches that were waiting run. If not, they are reported. */
 	runsWaiting: boolean;
-	/** Each with what is now to be done about it. */
+	/** The gaps that go on, each with its new `action`. */
 	gaps: Gap[];
 }
 
@@ -36,7 +36,7 @@ export const isPaused = (
 	now: number,
 ): boolean => life === 'closed' && now - closedAt >= pauseAfterMs(gap);
 
-/** The same messages, by whatever query. */
+/** Whether two sources draw on the same messages, whatever their queries are. */
 function isSamePlace(a: Source | undefined, b: Source): boolean {
 	const placeOf = ({ server, target, group }: Source): string =>
 		JSON.stringify([
@@ -49,13 +49,13 @@ function isSamePlace(a: Source | undefined, b: Source): boolean {
 	return !!a && placeOf(a) === placeOf(b);
 }
 
-/** How a start of the trigger joins the one before it. n8n does not say why it closed that one. */
+/** Decides what this start takes over from the previous start. n8n does not say why it closed the trigger. */
 export function planStart({ head, gaps, sourceOf, source, catchUp, now }: Facts): Plan {
 	const current = gaps.find(({ to }) => to === undefined);
 	const earlier = sourceOf(head.source);
 	const paused = isPaused(head, current, now);
 	const goesOn = head.life !== 'new' && !paused && isSamePlace(earlier, source);
-	// The user had asked for today's query by then, though it took an error to get it right.
+	// The gap began with an edit that was refused, and this start mends that edit. So the new query covers the gap.
 	const mended = goesOn && current?.cause === 'refused';
 
 	function actionOf(gap: Gap): Gap['action'] {

@@ -29,7 +29,7 @@ const triggers = (): Map<string, Trigger> =>
 		return all;
 	});
 
-/** The owner of a state, though no node may have started it yet. */
+/** The `Trigger` of the state named `owner`. It is made if no node has started it yet. */
 export function triggerOf(owner: string): Trigger {
 	if (!triggers().has(owner)) triggers().set(owner, new Trigger(owner));
 	return triggers().get(owner)!;
@@ -41,7 +41,7 @@ export const findTrigger = (workflowId: string, nodeId: string): Trigger | undef
 		(each) => each.nodeId === nodeId && isOfWorkflow(each.owner, workflowId),
 	);
 
-/** A node with a new ID takes the state that its marker names, unless another node is using that. */
+/** A node with a new ID takes the state that its marker names, unless another node is using that state. */
 function claim(workflowId: string, nodeId: string, marked?: string): Trigger {
 	const own = `${workflowId}:${nodeId}`;
 	const free = [marked, own].find((each) => each && !triggers().get(each)?.inUse);

@@ -20,7 +20,7 @@ import { sendHeartbeats } from '../stream/heartbeat';
 import { Subscription } from '../stream/subscription';
 import { Handover } from './handover';
 
-/** After a kill, the time without a stream is known to within this. */
+/** The state is saved this often, so after a kill the start of the gap is known to within this time. */
 const TICK_MS = 5000;
 /** In queue mode, a Retry on a worker waits this long to be noticed. */
 const MAIL_EVERY_MS = 1000;
@@ -33,7 +33,7 @@ export interface Lent {
 	reporter: Reporter;
 	host: Host;
 	clock: Clock;
-	/** While there is one, no execution may start. */
+	/** While this gives a promise, no execution may start. */
 	hold(): Promise<unknown> | undefined;
 	/** Closes this session, and opens another. */
 	restart(): void;
@@ -45,13 +45,13 @@ export interface Lent {
 export interface Session {
 	/** Resolves when it listens. After a rejection nothing is open. */
 	open(): Promise<void>;
-	/** After `open` has failed with `error`. */
+	/** Call after `open` has failed with `error`, to go on trying in the background. */
 	keepTrying(error: unknown): void;
 	status(): Status;
-	/** Stands for the Look Back that it has made, or will once it listens. */
+	/** The hash of the Look Back that the session has made, or will make once it listens. */
 	lookBackId(): string | undefined;
 	retry(recoveries: Recovery[]): Promise<RetryAnswer>;
-	/** What it has heard and not run stays in the state. */
+	/** Matches that have not run stay in the state. */
 	close(): Promise<void>;
 }
 

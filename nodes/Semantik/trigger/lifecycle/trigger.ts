@@ -22,7 +22,7 @@ import type { Lent, Session } from './session';
 
 /** n8n starts its workflows in turn, so it is held up no longer than this by a service that is down. */
 const UNATTENDED_WAIT_MS = 3000;
-/** At a close, for n8n to take the last reports. Those that it does not are kept. */
+/** At a close, n8n gets this long to store the last reports. Any that it has not stored stay in the state. */
 const REPORTS_MS = 2000;
 /** Executions wait this long, at most, for n8n's database to learn that the journal has failed. */
 const FAULT_NOTED_MS = 5000;
@@ -53,7 +53,7 @@ interface Loaded {
 	outbox: Outbox;
 }
 
-/** The owner of one trigger's state and life in this process. It takes starts and closes one at a time. */
+/** The owner of one trigger's state in this process. It takes starts and closes one at a time. */
 export class Trigger {
 	/** The node that last started it. */
 	nodeId = '';
@@ -74,7 +74,7 @@ export class Trigger {
 	private warned = false;
 	private notingFault?: Promise<unknown>;
 	private lastRefusal?: { error: Error; repeatUntil: number };
-	/** n8n takes up its own queue before it starts the triggers. */
+	/** The matches whose executions began before the state was loaded: n8n takes up its own queue before it starts triggers. */
 	private begunEarly: string[] = [];
 
 	constructor(readonly owner: string) {}
@@ -92,7 +92,7 @@ export class Trigger {
 		return { name: this.last!.node.name, status, searchMisses: this.state?.searchMisses };
 	}
 
-	/** Whether it has been closed for `ms`, so that its journal alone may stand for it. */
+	/** Whether the trigger has been closed for `ms`. It can then be dropped from memory, since its journal has the state. */
 	idleFor(ms: number): boolean {
 		return !this.inUse && (!this.last || this.last.clock.now() - this.closedAt > ms);
 	}
@@ -140,13 +140,13 @@ export class Trigger {
 		const { clock } = start;
 		const beganAt = clock.now();
 		if (beganAt < (this.lastRefusal?.repeatUntil ?? 0)) throw this.lastRefusal!.error;
-		// If n8n lost track of an earlier start of this node, it must not go on beside this one.
+		// n8n may never have closed the previous start of this node, and two must not listen at once.
 		await this.close();
 		if (this.last) this.wanted.delete(this.last);
 		this.pause.abort();
 		this.last = start;
 		this.isStarting = true;
-		// With a higher count, another main has held the trigger since this one did.
+		// If the marker counts more starts than the state in memory, another main has held the trigger meanwhile.
 		const restarted = !this.state || this.state.head.start < (start.marker?.start ?? 0);
 		const hadListened = restarted && (await this.load(start));
 		const { state, reporter, outbox } = this.loaded!;
@@ -192,7 +192,7 @@ export class Trigger {
 		await (unattended ? within(clock, UNATTENDED_WAIT_MS, opening) : opening);
 	}
 
-	/** For a credential that names another source. It is an edit of which n8n knows nothing. */
+	/** The credential now names another source. That is an edit, but n8n restarts no trigger for it. */
 	private async restart(session: Session): Promise<void> {
 		if (this.session !== session) return;
 		await session.close();
@@ -200,7 +200,7 @@ export class Trigger {
 		await this.listen(true, true);
 	}
 
-	/** Reads what the process before this one left. Returns whether that listened and left no record. */
+	/** Loads the state that the previous process left. Returns true if that process listened, and its journal is lost. */
 	private async load({ staticData, marker, clock }: Start): Promise<boolean> {
 		const restoring = restore(this.owner, staticData, marker, clock);
 		const { state, journalLost, unknownSince } = await restoring.catch((error: unknown) => {
@@ -227,7 +227,7 @@ export class Trigger {
 		this.warned = lacksJournal;
 		if (unknownSince) reporter.send(words.unknownGap(unknownSince, isNews));
 		else if (isNews) reporter.send(words.noJournal(fault));
-		// The journal is in the middle of a write, which a report would enter again.
+		// A report writes to the journal, so it must wait until the write that failed has returned.
 		state.journal!.onFault = () => {
 			this.notingFault = Promise.resolve()
 				.then(async () => await this.noteFault())
@@ -236,7 +236,7 @@ export class Trigger {
 		return unknownSince !== undefined;
 	}
 
-	/** If the file cannot be removed either, only a newer marker keeps the next start from trusting it. */
+	/** A write to the journal has failed. The stale file may still be there, so a newer marker tells the next start not to trust it. */
 	private async noteFault(): Promise<void> {
 		const { state, reporter } = this.loaded!;
 		const { host, clock } = this.last!;
@@ -268,7 +268,7 @@ export class Trigger {
 		};
 	}
 
-	/** Only writes down what is so. What it was, the next start decides. */
+	/** Records the close. `planStart` decides at the next start whether it was an edit or an unpublish. */
 	private async close(): Promise<void> {
 		if (!this.needsClose) return;
 		const { state, outbox } = this.loaded!;

@@ -11,7 +11,7 @@ import type { TriggerState } from '../store/state';
 import { itemOf } from './item';
 import { idsOf, type Batch, type Match, type MatchTable } from './table';
 
-/** While n8n refuses executions, the next try comes after this share of that time, within these bounds. */
+/** While n8n refuses executions, the wait for the next try is this share of the time since the first refusal. */
 const AFTER_REFUSAL = { share: 0.2, leastMs: 1000, mostMs: 15_000 };
 /** An execution that has not ended after this long gives up its turn, even if nothing waits for it. */
 const LONGEST_TURN_MS = 3_600_000;
@@ -28,10 +28,10 @@ export interface ExecutionsParts {
 	state: TriggerState;
 	reporter: Reporter;
 	clock: Clock;
-	/** Nothing more starts. What waits stays in the table, for the trigger's next start. */
+	/** Once this aborts, no execution starts. What waits stays in the table, for the trigger's next start. */
 	signal: AbortSignal;
 	run: Host['run'];
-	/** While there is one, no execution may start. */
+	/** While this gives a promise, no execution may start. */
 	hold?(): Promise<unknown> | undefined;
 }
 
@@ -43,7 +43,7 @@ export class Executions {
 	private timer?: { at: number; cancel: CancelTimer };
 	/** Since when matches have waited with every turn taken. */
 	private blockedSince?: number;
-	/** They have waited for Stall Time, and no execution has ended since. */
+	/** Matches have waited for Stall Time, and no execution has ended since. */
 	private stalled = false;
 
 	constructor(
@@ -89,7 +89,7 @@ export class Executions {
 			'cut',
 			words.neverEnded,
 		);
-		// n8n may have had these in its own queue when it stopped, and would have begun them by now.
+		// A previous process asked for these executions. If n8n had kept them in its own queue, they would have begun by now.
 		const orphans =
 			now - this.startedAt >= stallMs
 				? [...this.table.at('running')].filter(({ batch }) => !batch)
@@ -147,7 +147,7 @@ export class Executions {
 		items[0].semantik = carried;
 		this.table.advance(matches, 'running');
 		this.table.inFlight.add(batch);
-		// From here on they never run again by themselves, whatever becomes of this process.
+		// Once this is written, these matches never run again by themselves, whatever becomes of this process.
 		state.write();
 		// The key keeps n8n 2 from running these twice, whatever the journal says.
 		const key = matches.some(({ heard }) => heard.again) ? undefined : idsOf(matches).join();

@@ -1,14 +1,12 @@
-import { afterUnlessAborted, type CancelTimer, type Clock } from '../../api/clock';
+import { afterUnlessAborted, type CancelTimer } from '../../api/clock';
 import { factsOf } from '../../api/errors';
 import { backoffMs, type Backoff } from '../../api/retry';
 import { SHORTFALLS } from '../../host/advice';
 import { Problem } from '../../host/problem';
 import type { Reporter } from '../reports/reporter';
 import { heldUp, lengthOf, notFound, said } from '../reports/words';
-import type { Service } from '../service';
-import type { Settings } from '../settings';
-import type { TriggerState } from '../store/state';
-import { lookUp } from './lookUp';
+
+import { lookUp, type LookUpParts } from './lookUp';
 import type { Match } from './table';
 
 /** Lets a burst gather, and the index take the message in, before the first billed search. */
@@ -25,16 +23,12 @@ const MOST_WAITING = 20_000;
 /** If no match has been found for this long while some wait, matches do not get through. */
 const STUCK_MS = 120_000;
 
-export interface FinderParts {
-	settings: Settings;
-	service: Service;
-	state: TriggerState;
+export interface FinderParts extends LookUpParts {
 	reporter: Reporter;
-	clock: Clock;
 	signal: AbortSignal;
 }
 
-/** Searches that take turns. `at` is when the next begins. */
+/** A line of searches, one at a time. Young and old matches have a lane each. `at` is when its next search begins. */
 interface Lane {
 	at: number;
 	notBefore: number;
@@ -50,7 +44,7 @@ export class Finder {
 	private readonly young: Lane = { at: Infinity, notBefore: 0 };
 	private readonly old: Lane = { at: Infinity, notBefore: 0 };
 	private lastFoundAt = 0;
-	/** There while searches fail. */
+	/** Set while searches fail. */
 	private fault?: { since: number; failures: number; reported?: boolean };
 
 	constructor(
@@ -68,7 +62,7 @@ export class Finder {
 	add(match: Match, onAllStreams: boolean): void {
 		const { settings, state } = this.parts;
 		state.matches.move(match, 'lookup');
-		// A match that would only wait for its batch shares one search with the rest of that.
+		// A match that must wait for its batch anyway is searched for later, together with the rest of the batch.
 		const fills = state.matches.waitingCount >= settings.batchSize;
 		const waitMs = Math.max(FIRST_WAIT_MS, fills ? 0 : this.batchWaitMs() - SPACING_MS);
 		match.search = { dueAt: match.since + waitMs, misses: 0, onAllStreams };
@@ -80,7 +74,7 @@ export class Finder {
 		}
 	}
 
-	/** No match waits for its batch any longer. */
+	/** Brings forward the search of each match that was waiting to share one with its batch. */
 	hurry(): void {
 		for (const match of this.waiting) {
 			if (match.search?.misses !== 0) continue;
@@ -93,7 +87,7 @@ export class Finder {
 		return this.parts.state.matches.at('lookup');
 	}
 
-	/** By how far back the search for it will reach. Waiting for a batch does not make it old. */
+	/** A match is old if the search for it must reach far back. Waiting for a batch does not make it old. */
 	private laneOf({ heard, since, search }: Match): Lane {
 		const waitedMs = search!.misses > 0 ? search!.dueAt - since : 0;
 		const ageMs = this.parts.state.time.at(since) - heard.from + waitedMs;
@@ -133,7 +127,7 @@ export class Finder {
 		const { shortfall, fitNoRole } = await lookUp(this.parts, due, (match) => {
 			if (signal.aborted) return;
 			this.lastFoundAt = clock.now();
-			// It was late, and not missed.
+			// A message that was given up has been found after all, so searches were only late.
 			if (match.heard.again && match.heard.at < (state.head.searchMissedAt ?? 0))
 				state.update({ searchMissedAt: undefined });
 			this.onFound(match);

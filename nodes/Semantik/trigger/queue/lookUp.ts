@@ -1,11 +1,14 @@
 import type { SearchResult } from '../../api/client';
+import type { Clock } from '../../api/clock';
 import { nothingIfRefused } from '../../api/errors';
 import type { Shortfall } from '../../api/fullSearch';
 import { SCORES_DIFFER } from '../../api/margins';
 import { askEachRole, choose, type Scores } from '../../roles/choice';
 import type { Roles } from '../../roles/form';
+import type { Service } from '../service';
+import type { Settings } from '../settings';
 import type { Source } from '../store/entries';
-import type { FinderParts } from './finder';
+import type { TriggerState } from '../store/state';
 import type { Match } from './table';
 
 /** A match may have come late, so each search for it reaches further back, by twice its wait up to this. */
@@ -13,10 +16,17 @@ const LATEST_MATCH_MS = 120_000;
 /** The other roles' streams get this long to bring a message that one has brought. */
 const FRAMES_WAIT_MS = 300;
 
+export interface LookUpParts {
+	settings: Settings;
+	service: Service;
+	state: TriggerState;
+	clock: Clock;
+}
+
 export interface LookedUp {
 	/** Why a search may have left some out. */
 	shortfall?: Shortfall;
-	/** They were heard before the roles were edited. */
+	/** Matches that were heard before the roles were edited, and fit none of the new roles. */
 	fitNoRole: Match[];
 }
 
@@ -26,7 +36,7 @@ class Round {
 	private readonly source: Source;
 
 	constructor(
-		private readonly parts: FinderParts,
+		private readonly parts: LookUpParts,
 		private readonly due: Match[],
 		private readonly onFound: (match: Match) => void,
 	) {
@@ -43,8 +53,8 @@ class Round {
 
 	/**
 	 * The streams have given the scores, but a stream may be dead or late. The search for the text checks
-	 * them: it asks for all roles together, and so gives the best role's score. Only if that is above the
-	 * best that a stream gave, or cannot be had, is each role asked.
+	 * them: it asks for all roles together, and so gives the best role's score. Each role is asked
+	 * only if that score is above the best that a stream gave, or if the search gives none.
 	 */
 	async findRoles(roles: Roles): Promise<void> {
 		const { service, clock } = this.parts;
@@ -73,7 +83,8 @@ class Round {
 			nothingIfRefused(error);
 			service.refusesRolesTogether = true;
 		});
-		// At its first miss a message is more likely to be late than under the bar of all roles together.
+		// The query of all roles has a higher bar, and may never find a weak match. But the first miss is most likely a
+		// late index, so the match's own role is asked only from the second on.
 		const unfound = due.filter(
 			(match) => !match.message && (!isChecked(match) || match.search!.misses > 0),
 		);
@@ -152,7 +163,7 @@ class Round {
 
 /** Searches for the text and the role of `due`, which are of one source, and calls back for each that it finds. */
 export async function lookUp(
-	parts: FinderParts,
+	parts: LookUpParts,
 	due: Match[],
 	onFound: (match: Match) => void,
 ): Promise<LookedUp> {

@@ -21,12 +21,12 @@ const JUDGED_BEFORE_REMARK = 20;
  * Minimum Score and Metadata Filter → execution.
  */
 export class Pipeline {
-	/** Each is told of every match that a search or the user brings. */
+	/** These listeners get the ID of each match that a search or a Retry adds. */
 	readonly onRecovered = new Set<(id: string) => void>();
 	private readonly table: MatchTable;
 	private readonly finder: Finder;
 	private readonly executions: Executions;
-	/** A match may be the workflow's own, which only its metadata shows. */
+	/** The workflow can publish, so each match needs its metadata, which shows whether the workflow published it. */
 	private mayBeOwn: boolean;
 	/** How many callers are waiting for matches to run. Meanwhile a batch does not wait to fill. */
 	private hurried = 0;
@@ -41,7 +41,7 @@ export class Pipeline {
 		this.executions = new Executions(parts, batchWaitMs);
 	}
 
-	/** Matches that wait for their text do not count: a pause would only make that harder to find. */
+	/** Matches that wait for their text do not count: pausing the stream would only make their searches reach further back. */
 	get isFull(): boolean {
 		return this.table.liveWaiting >= QUEUE_LIMIT;
 	}
@@ -149,7 +149,7 @@ export class Pipeline {
 		});
 	}
 
-	/** To the finder if it lacks something, and else to be judged. */
+	/** Hands a match to the finder if it lacks its text, vector or role, and else to `judge`. */
 	private sendOn(match: Match, onAllStreams = false): void {
 		const { settings, clock } = this.parts;
 		const { includeContent, includeVector, roles } = settings;
@@ -163,7 +163,7 @@ export class Pipeline {
 		else this.judge(match);
 	}
 
-	/** For a match that has all that it needs. */
+	/** Drops a match that is the workflow's own or fails a filter, and makes any other ready. */
 	private judge(match: Match): void {
 		const { settings, state } = this.parts;
 		const { heard, message, routed } = match;
@@ -190,7 +190,7 @@ export class Pipeline {
 		return keeps;
 	}
 
-	/** n8n 2 restarts no trigger for an edit of other steps, so this is how it learns of a new Publish. */
+	/** n8n 2 restarts no trigger for an edit of other steps, so a first step hands its matches back when the workflow has changed. */
 	private takeBack(matches: Match[], why: HandBack): void {
 		if (why === 'mayPublish') this.mayBeOwn = true;
 		for (const match of [...matches, ...this.table.at('ready')]) this.sendOn(match);

@@ -9,7 +9,7 @@ export class Seen {
 	/** A message that was heard before this time may have been forgotten. */
 	forgottenUntil = 0;
 	private readonly notes = new Map<string, Note>();
-	/** Of the matches that were given up, for when they run after all. */
+	/** The scores of the matches that were given up, which a Retry needs to run them. */
 	private readonly scores = new Map<string, number>();
 	/** For each mark, the note that is being shared. */
 	private readonly shared = new Map<Note['mark'], { note: Note; count: number }>();
@@ -52,14 +52,14 @@ export class Seen {
 		this.unreported.delete(key);
 	}
 
-	/** Goes through all of them. */
+	/** The IDs whose note meets `holds`. This goes through every ID, so it is slow. */
 	where(holds: (note: Note) => boolean | undefined): string[] {
 		const ids: string[] = [];
 		this.notes.forEach((note, id) => holds(note) && ids.push(id));
 		return ids;
 	}
 
-	/** The last `most` messages, and every one that is owed a report. */
+	/** The last `most` messages, and every message whose debt is not reported yet. */
 	entries(most: number): MatchEntry[] {
 		const byNote = new Map<Note, string[]>();
 		let { forgottenUntil } = this;
@@ -83,7 +83,7 @@ export class Seen {
 		return entries;
 	}
 
-	/** The note of the last such messages if it can stand for these too, since a note each would double the memory. */
+	/** Reuses the last note with the same mark if it fits these messages too. A note for each message would double the memory. */
 	private share({ mark, at, round, debt: added }: Note, count: number): Note {
 		const debt = added && this.joinDebt(added);
 		const last = this.shared.get(mark);

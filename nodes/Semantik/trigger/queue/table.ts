@@ -30,7 +30,7 @@ export interface Match {
 	vector?: number[];
 	/** By role, as the streams and the searches gave them. */
 	scores?: Scores;
-	/** Its role, and the ID of the roles that gave it that. */
+	/** The match's role. `by` is the ID of the list of roles that it was chosen from. */
 	routed?: { choice: Choice; by: string };
 	/** When the next search for it is due, and how many have not found it. */
 	search?: { dueAt: number; misses: number; onAllStreams: boolean };
@@ -52,9 +52,9 @@ export class MatchTable {
 	readonly inFlight = new Set<Batch>();
 	/** Called soon after any change. */
 	readonly watchers = new Set<() => void>();
-	/** How many of those that are ready or refused came from the stream. */
+	/** How many matches from the stream are ready or refused. Recovered matches do not count. */
 	liveWaiting = 0;
-	/** Set by the start that is running, which may be a later one than that of their execution. */
+	/** Set by the current session. The execution that hands matches back may have been started by an earlier session. */
 	onHandedBack?: (matches: Match[], why: HandBack) => unknown;
 	private readonly rows = new Map<string, Match>();
 	/** The same rows by stage, each in the order in which they reached it. */
@@ -87,7 +87,7 @@ export class MatchTable {
 		return this.stages[stage];
 	}
 
-	/** Those that have no execution yet. */
+	/** The matches that have no execution yet. */
 	get waiting(): Match[] {
 		return [...this.stages.refused, ...this.stages.ready, ...this.stages.lookup];
 	}
@@ -101,7 +101,7 @@ export class MatchTable {
 		return this.rows.get(heard.id)!;
 	}
 
-	/** A restart puts every waiting match back to `lookup`, so these two need no entry. */
+	/** These two stages are not written to the journal, since a restart puts every waiting match back to `lookup`. */
 	move(match: Match, stage: 'lookup' | 'ready'): void {
 		this.place(match, stage);
 	}
@@ -128,7 +128,7 @@ export class MatchTable {
 		this.ranAfterAll(ids);
 	}
 
-	/** Those of `ids` that were reported as cut are owed no more. */
+	/** Matches among `ids` that were given up as cut have run after all, and so leave their debt. */
 	ranAfterAll(ids: string[], mark?: Mark): void {
 		for (const id of ids) {
 			const note = this.seen.noteOf(id);
@@ -142,7 +142,7 @@ export class MatchTable {
 		this.note(idsOf(matches), mark, at);
 	}
 
-	/** The same for matches that a report is to name. They must be of one source. */
+	/** Takes `matches` out of the table as a debt, which a report is to name. They must be of one source. */
 	giveUp(matches: Match[], mark: 'notRun' | 'cut', key: string): void {
 		if (matches.length === 0) return;
 		const heard = matches.map((match) => match.heard);

@@ -43,7 +43,7 @@ const IN_GROUP =
 export const searchByHand = (from: number): string =>
 	`To get the messages, use the Search action with Return All, Time Window set to ${time(from - CLOCKS_APART_MS)}, and the same query or narrower ones. It also gives those that did run.`;
 
-/** What the Retry of a report is to do. It searches no time that it could not recover. */
+/** What the Retry of a report is to do. A span that no search could recover, such as a Group's, is left out. */
 export function recoveryOf({
 	listen,
 	span,

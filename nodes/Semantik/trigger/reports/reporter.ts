@@ -15,7 +15,7 @@ const IDS_LISTED = 50;
 interface PendingReport extends Tally {
 	/** Nothing if there is no more to report. */
 	write(tally: Tally): Report | undefined;
-	/** Of the debt that its matches join. */
+	/** The key of the debt that this report's matches join. */
 	key: string;
 }
 
@@ -33,14 +33,14 @@ export class Reporter {
 		private readonly onReport: () => void,
 	) {}
 
-	/** The state keeps `gaps` until they are in a report. */
+	/** Counts one event of `kind`. The state keeps `gaps` until the report that names them is written. */
 	add(
 		kind: string,
 		write: (tally: Tally) => Report,
 		{ gaps = [], amount = 1 }: Partial<Tally> = {},
 	): void {
 		const pending = this.pendingOf(kind);
-		// A gap that was joined to a later one lives on in that.
+		// A gap that has been joined to a later gap is no longer in the state, and the later gap covers it.
 		const earlier = pending.gaps.filter(
 			(gap) => gaps.length === 0 || this.state.gaps.all.includes(gap),
 		);
@@ -71,7 +71,7 @@ export class Reporter {
 		}
 	}
 
-	/** The same with no report yet. */
+	/** Takes `matches` out of the table as a debt, which `reportDebts` or another report names later. */
 	giveUpUnreported(matches: Match[], mark: 'notRun' | 'cut'): void {
 		for (const some of bySource(matches).values())
 			this.state.matches.giveUp(some, mark, randomUUID());
@@ -92,13 +92,13 @@ export class Reporter {
 		}));
 	}
 
-	/** For what is not repeated. What is held happened before it, and so goes first. */
+	/** Sends a report at once. The pending reports are about earlier events, so they go first. */
 	send(report: Report, givenUp: readonly Gap[] = []): void {
 		for (const kind of this.pending.keys()) this.release(kind);
 		this.post(report, givenUp);
 	}
 
-	/** Sends what is held, and ends every wait. */
+	/** Sends what is pending, and ends every wait. */
 	flush(): void {
 		for (const cancel of this.quiet.values()) cancel();
 		this.quiet.clear();
@@ -117,7 +117,7 @@ export class Reporter {
 		return this.pending.get(kind)!;
 	}
 
-	/** The report is written before the end of the gaps that it gives up. */
+	/** The report goes into the journal before its gaps are closed, so that a kill in between loses neither. */
 	private post(report: Report, givenUp: readonly Gap[]): void {
 		this.state.addReport({ ...report, source: this.state.source(report.span?.source) });
 		if (givenUp.length > 0) this.state.gaps.giveUp(givenUp);

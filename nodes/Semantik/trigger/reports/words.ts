@@ -19,7 +19,7 @@ export interface Disconnect {
 	lastId?: string;
 }
 
-/** With its full stop, which a request ID lacks. */
+/** An error as a sentence. One that ends in a request ID has no full stop of its own. */
 export const said = (error: unknown): string => errorText(error, 'trigger').replace(/\.?$/, '.');
 
 export const time = (ms: number): string => new Date(Math.max(0, ms)).toISOString();
@@ -32,7 +32,7 @@ export function lengthOf(ms: number): string {
 
 const matches = (count: number): string => counted(count, 'match');
 
-// It goes into the message because that is the one part which every error workflow receives.
+// The last ID goes into an error's message, because that is the one part which every error workflow receives.
 const lastSeen = (id?: string): string =>
 	id ? `Last message ID seen: ${id}` : 'No message had been seen';
 
@@ -302,7 +302,7 @@ export const leftInQueue = (debt: DebtSummary): Report =>
 export const givenUpEarlier = (debt: DebtSummary): Report =>
 	ofMatches('notRun', debt, `${matches(debt.count)} had been given up when n8n stopped`);
 
-/** Without the journal, Retry would know nothing of them. */
+/** This report offers no Retry, because a Retry would need the journal that may be lost. */
 export const waitingAtStop = (debt: DebtSummary): Report => ({
 	...ofMatches(
 		'maybe',

@@ -8,7 +8,7 @@ export const FORMAT = 5;
 /** What the trigger listens to. Each match, gap and report names its own, so an edit cannot change that. */
 export interface Source {
 	id: string;
-	/** Stands for the base URL. */
+	/** A hash of the base URL. */
 	server: string;
 	target: Target;
 	/** One for each stream: the query, or that of each role. */
@@ -108,7 +108,7 @@ export type Recovery = {
 	listen?: boolean;
 	span?: Span;
 	debt?: DebtSummary;
-	/** That of the span, since the report may outlast the trigger's memory of it. */
+	/** The span's source in full, since the trigger may have forgotten it by the time of the Retry. */
 	source?: Source;
 };
 
@@ -127,9 +127,9 @@ export interface Report extends Recovery {
 export interface Head {
 	/** Counts the processes and mains that have held the trigger. */
 	start: number;
-	/** Counts the times that this head was saved, or should have been, in that process. */
+	/** Counts the saves of this head in the current process, including saves that failed. */
 	revision: number;
-	/** `closed`: n8n closed it and went on running. `shutDown`: n8n itself stopped. After a kill it is `open`. */
+	/** How the trigger was left, for the next start. `closed`: n8n went on running. `shutDown`: n8n stopped. After a kill it is still `open`. */
 	life: 'new' | 'open' | 'closed' | 'shutDown';
 	closedAt?: number;
 	source?: string;
@@ -139,7 +139,7 @@ export interface Head {
 	earlierId?: string;
 	/** Counts the Retries and Look Backs. */
 	round: number;
-	/** Stands for the Look Back that was made. */
+	/** The `lookBackId` of the Look Back that was made. */
 	lookedBack?: string;
 	lastId?: string;
 	/** The longest silence of a stream that is normal, as its keepalives have shown. */
@@ -168,5 +168,5 @@ export type JournalEntry =
 	| GapsEntry
 	| { unsent: Report; id: string }
 	| { stored: string }
-	/** Of the reports that n8n stored without their data. */
+	/** What Retry is to do on the reports that n8n stored without their item. */
 	| { withoutData: Recovery[] };

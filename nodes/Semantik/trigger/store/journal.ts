@@ -8,15 +8,15 @@ import { attempt, codeOf, ownPath, remove, replaceFile } from '../../host/files'
 import { parseLines, toLines } from '../../host/jsonLines';
 
 /** The file is written anew, with only what still holds, when it has grown by this much. */
-const GROWTH_BYTES = 2 * 2 ** 20;
+export const GROWTH_BYTES = 2 * 2 ** 20;
 /** A file that could not be written is tried again after this long. */
 const WRITE_AGAIN_MS = 60_000;
-/** One that could not be read is tried after each of these waits. */
+/** A file that could not be read is tried after each of these waits. */
 const READ_AGAIN_MS = [50, 200, 750];
 /** Without O_CREAT: a file that was deleted must be written whole again, not continued. */
 const APPEND = fs.constants.O_WRONLY | fs.constants.O_APPEND;
 
-/** Whether the folder has been seen to outlive a process: it held a journal when this one first looked. */
+/** Whether the folder has been seen to outlive a process: it held a journal when this process first looked. */
 export const folderLasts = (): boolean =>
 	processWide(
 		'folder lasts',
@@ -61,7 +61,7 @@ export class Journal {
 		await parseLines(await this.text(), take);
 	}
 
-	/** Appends `entries`, or replaces the file by `whole()` if that is due. Never throws. */
+	/** Appends `entries`, or replaces the file by `whole()` if it has grown too much or is missing. Never throws. */
 	write(entries: object[], whole: () => object[]): void {
 		if (this.clock.now() < this.writeAgainAt) return;
 		if (this.bytes < this.rewriteAt && this.append(toLines(entries))) return;

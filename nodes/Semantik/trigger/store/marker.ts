@@ -11,7 +11,7 @@ export type Marker = Pick<Head, 'start' | 'revision' | 'lookedBack'> & {
 	format: number;
 	/** Names the state: the workflow's ID, and the ID that the node had at first. */
 	owner: string;
-	/** Of the n8n that wrote it. */
+	/** The instance ID of the n8n that wrote the marker. */
 	instance?: string;
 	/** Nothing is known from the marker of what happened after this time. */
 	at: number;
@@ -45,7 +45,7 @@ export const isOlder = (
 	b: Pick<Head, 'start' | 'revision'>,
 ): boolean => a.start < b.start || (a.start === b.start && a.revision < b.revision);
 
-/** While the trigger is being started. An edit changes nothing here, so n8n has nothing to save. */
+/** Call only while the trigger is being started. An edit changes none of the compared fields, so n8n then saves nothing. */
 export function writeMarker(staticData: IDataObject, marker: Marker): void {
 	const saved = staticData.marker as Marker | undefined;
 	const fields = [
@@ -60,7 +60,7 @@ export function writeMarker(staticData: IDataObject, marker: Marker): void {
 	if (!fields.every((name) => saved?.[name] === marker[name])) staticData.marker = marker;
 }
 
-/** From an execution. One that was held up until after a later marker writes nothing. */
+/** Call from an execution. If that was delayed until a later marker had been saved, this writes nothing. */
 export function writeFromExecution(staticData: IDataObject, marker: Marker): void {
 	const saved = staticData.marker as Marker | undefined;
 	if (saved?.format !== FORMAT || saved.owner !== marker.owner || !isOlder(marker, saved))

@@ -8,7 +8,7 @@ import { TriggerState } from './state';
 
 export interface Restored {
 	state: TriggerState;
-	/** An earlier process kept a journal, and that is not here or is out of date. */
+	/** An earlier process kept a journal, which is missing or out of date. */
 	journalLost: boolean;
 	/** Nothing is known of what the trigger did after this time. */
 	unknownSince?: number;
@@ -34,13 +34,14 @@ export async function restore(
 
 	const earliest = takeFormat1(staticData, owner, gaps.current?.lostAt);
 	if (earliest) return goOn({ state: stateOf(earliest), journalLost: false });
-	// A journal that cannot be written now may have been so before the kill.
+	// If the journal cannot be written now, its writes may have failed before the kill too.
 	const stale = (!!marker && isOlder(head, marker)) || (head.life === 'open' && !journal.writable);
 	if (!stale) return goOn({ state: written, journalLost: false }, marker);
 	if (marker?.checkpoint)
 		return goOn({ state: stateOf(JSON.parse(marker.checkpoint)), journalLost: true }, marker);
 
-	// What it has as seen was seen. But what it has as waiting may have run since, and so may any other.
+	// The journal is out of date. Its seen IDs still hold, but its waiting matches may have run since, and so may
+	// messages that it does not know.
 	const sameProcess = head.start >= (marker?.start ?? 0);
 	const state = sameProcess ? written : stateOf([]);
 	const missedFrom = state.gaps.all.filter(({ asked }) => !asked).map(({ from }) => from);

@@ -12,7 +12,7 @@ const AGREE_MS = 3000;
  */
 export class ServiceTime {
 	isSet = false;
-	/** How far it may be behind since its last step. A time from another process need not share that error. */
+	/** How far this clock may be behind Semantik's since its last correction. A search reaches further back by this much. */
 	mayLagMs = 0;
 	private offsetMs = 0;
 	/** The step that the last reply asked for, if it was not believed. */
@@ -35,7 +35,7 @@ export class ServiceTime {
 	 */
 	setBy(date: number, ageMs: number): number {
 		const now = this.now();
-		// A step goes to the earliest that it can be, so that no gap is said to begin later than it did.
+		// The clock is set to the earliest time that the header allows, so that no gap is recorded as beginning too late.
 		const stepMs = now >= date && now <= date + HEADER_STEP_MS + ageMs ? 0 : date - now;
 		const agree = (a: number, b: number): boolean => Math.abs(a - b) < AGREE_MS;
 		const believed =

@@ -13,7 +13,7 @@ import {
 import type { Journal } from './journal';
 import { ServiceTime } from './serviceTime';
 
-/** Of the sources that nothing names any more, and of the reports without data, the last few are kept. */
+/** This many are kept of the sources that are no longer in use, and of the reports that n8n stored without their item. */
 const KEPT = 20;
 /** Once searches have missed a message, a gap is not trusted to them for this long. */
 const DISTRUST_MS = 7 * 86_400_000;
@@ -84,7 +84,7 @@ export class TriggerState {
 		this.forgotAtStart = true;
 	}
 
-	/** A reply has given Semantik's time. `beganAfresh`: the trigger did that before any reply had. */
+	/** A reply has given Semantik's time. `beganAfresh`: the trigger made a fresh start before any reply had come. */
 	setTime(date: number, ageMs: number, beganAfresh: boolean): void {
 		const wasSet = this.time.isSet;
 		const stepMs = this.time.setBy(date, ageMs);
@@ -94,7 +94,7 @@ export class TriggerState {
 		if (!wasSet && this.forgotAtStart) this.matches.seen.forgottenUntil += stepMs;
 	}
 
-	/** For what may wait until the next save. */
+	/** Changes the head in memory. The journal gets it with the next `save`. */
 	update(changes: Partial<Head>): void {
 		this.head = { ...this.head, ...changes };
 	}

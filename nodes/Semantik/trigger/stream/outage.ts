@@ -4,7 +4,7 @@ import { backoffMs, type Backoff } from '../../api/retry';
 const REOPEN: Backoff = { firstMs: 1000, longestMs: 60_000, longestHintMs: 300_000 };
 /** A wait is at most this share of the outage so far, so the backoff adds little to the gap. */
 const WAIT_SHARE = 0.2;
-/** An outage is reported after these times: the first only if the trigger keeps trying. */
+/** An outage is reported after these times. A trigger that has stopped skips the reminder after 2 minutes. */
 const REMIND_MS = { trying: 120_000, first: 3_600_000, then: 86_400_000 };
 
 /** A time without a stream that lasts: how long to wait between tries, and when to remind the user. */

@@ -5,7 +5,7 @@ import { keptOldCredential } from '../reports/words';
 import type { Access, Service } from '../service';
 import type { Streams } from './streams';
 
-/** n8n does not tell a trigger that its credential was saved, so that is read this often. */
+/** n8n does not tell a trigger that its credential was saved, so the credential is read this often. */
 const READ_EVERY_MS = 30_000;
 /** A credential that Semantik refused is tried again after this long, unless it is changed. */
 const AFTER_REFUSAL_MS = 300_000;

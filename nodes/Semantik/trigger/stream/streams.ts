@@ -21,7 +21,7 @@ export const SETUP_RETRY: RetryPolicy = {
 /** The triggers that a cap on subscriptions refuses share the tries, so that there is one in this time. */
 const TRY_AT_CAP_EVERY_MS = 125;
 
-/** Each is a trigger whose last try such a cap refused, with its account. */
+/** The triggers whose last try was refused by a cap on subscriptions: each one's signal, and its account. */
 const atCap = processWide('triggers at a cap', () => new Map<AbortSignal, string>());
 
 export interface StreamsListener extends Pick<StreamListener, 'missed' | 'unreadable'> {
@@ -87,7 +87,7 @@ export class Streams {
 		const streams = new Streams(parts, access, listener);
 		const [first, ...others] = access.source.queries;
 		try {
-			// What refuses one will refuse all, and each that opens is billed.
+			// The first stream is opened alone: a fault such as a wrong key would refuse all, and each request is billed.
 			await streams.add(first, policy);
 			await Promise.all(others.map(async (query) => await streams.add(query, policy)));
 		} catch (error) {
@@ -119,7 +119,7 @@ export class Streams {
 		const { source, connection } = this.access;
 		const { signal, listener, members } = this;
 		let member: Member;
-		// What comes earlier is of the gap that ends when the last stream opens.
+		// Frames that come before every stream is open are ignored. They lie in the gap, which is searched.
 		const allOpen = (): boolean => members.length === source.queries.length;
 		const own: StreamListener = {
 			opened: (stream) => {
@@ -152,7 +152,7 @@ export class Streams {
 				if (factsOf(error).code !== 'too_many_requests' || signal.aborted) throw error;
 				if (!atCap.has(trigger)) trigger.addEventListener('abort', () => atCap.delete(trigger));
 				atCap.set(trigger, connection.account.auth.id);
-				// One trigger may only be meeting its own last stream. Several have met the cap.
+				// A lone trigger may be refused only because its previous stream is still closing, so it retries soon.
 				throw othersAtCap(trigger) > 0 ? error.with({ retry: 'later' }) : error;
 			}),
 		);

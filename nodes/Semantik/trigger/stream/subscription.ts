@@ -71,7 +71,7 @@ export class Subscription {
 	private paused?: Streams;
 	/** Streams that the trigger itself has ended, in order to open new ones. */
 	private replaced?: Streams;
-	/** On the streams that are open, without repeats. */
+	/** How many different matches the open streams have brought. */
 	private matches = 0;
 	private outage?: Outage;
 	private listeningAgain?: Promise<void>;
@@ -92,12 +92,12 @@ export class Subscription {
 		await Streams.open(this.parts, access, this.listener, { ...policy, withinMs });
 	}
 
-	/** After `open` has failed with `error`. */
+	/** Call after `open` has failed with `error`, to go on trying in the background. */
 	keepTrying(error: unknown): void {
 		if (!this.parts.signal.aborted) void this.reopen(error);
 	}
 
-	/** For a trigger that has stopped. If this rejects, it still has. */
+	/** Opens a stream for a trigger that has stopped. If this rejects, the trigger stays stopped. */
 	async listenAgain(): Promise<void> {
 		if (this.status !== 'stopped') return;
 		await (this.listeningAgain ??= this.open().finally(() => (this.listeningAgain = undefined)));
@@ -241,7 +241,7 @@ export class Subscription {
 		if (clock.now() - openedAt >= STABLE_MS || settings.onDisconnect === 'stop')
 			this.outage = undefined;
 
-		// Whoever has saved a new key and at once revoked the old means the trigger to go on.
+		// The stream may have ended because the user saved a new key and revoked the old. Then the trigger goes on.
 		const reading = within(
 			clock,
 			CREDENTIAL_MS,
@@ -260,7 +260,7 @@ export class Subscription {
 		await this.reopen();
 	}
 
-	/** Tries until a stream opens, the trigger is closed, or the cause is final. `failure` is that of a try already made. */
+	/** Tries until a stream opens, the trigger is closed, or the cause is final. `failure` is the error of a try that was made already. */
 	private async reopen(failure?: unknown): Promise<void> {
 		const { settings, state, reporter, clock, signal, onNoStream } = this.parts;
 		const outage = this.beginOutage();
