@@ -3,7 +3,7 @@ import { excessOf } from './queryLimits';
 
 // A clause holds for any message that is nearer to it than general text is. Every message about bank
 // transfers is that near to "transfer fees", so a plain NOT would leave them all out. This file words
-// conditions as comparisons between topics. docs/performance.md has what they keep and remove.
+// conditions as comparisons between topics. docs/accuracy.md has what they keep and remove.
 
 /** With more But Not topics than this, the full wording would leave no room to split a full page. */
 const MOST_IN_FULL = 3;
