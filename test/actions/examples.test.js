@@ -372,8 +372,8 @@ test('Check judges each row without its own example, stores nothing, and draws l
 	});
 	const [[{ binary }]] = JSON.parse(result.stored).data.resultData.runData.Semantik[0].data.main;
 	const picture = Buffer.from(binary.confusions.data, 'base64').toString();
-	expect([picture.includes('<script'), picture.includes('&#60;script&#62;')]).toEqual([
-		false,
-		true,
-	]);
+	expect([binary.confusions.mimeType, picture.split('\n').slice(-5, -1)]).toEqual([
+'text/plain',
+['      1      2      3 unsure', `      ·    1 █      ·      ·   1  ${tricky}`, '    1 ▒    1 ▒      ·    1 ▒   2  Billing', '      ·      ·    3 █      ·   3  Delivery'],
+]);
 });

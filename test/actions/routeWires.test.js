@@ -1,6 +1,6 @@
 // Route with an output for each role, edited as the editor does it: a wire stays at its position.
 const { randomUUID } = require('node:crypto');
-const { buildWorkflow, execute, START } = require('../support/engine');
+const { buildWorkflow, execute, retry, START } = require('../support/engine');
 const { TEAMS } = require('../support/roles');
 const { useScene } = require('../support/scene');
 const { repairsIn } = require('../support/wires');
@@ -22,10 +22,11 @@ const FIRST = {
 function editable(mode) {
 	const id = randomUUID();
 	let staticData = {};
+let last;
 	return async ({
 		roles,
 		wires,
-		name = 'Route',
+		isRetry, name = 'Route',
 		outputPerRole = true,
 		onError = 'continueErrorOutput',
 	}) => {
@@ -45,9 +46,8 @@ function editable(mode) {
 			scene.process.skippingTypes,
 		);
 		const items = TICKETS.map((text) => ({ json: { text } }));
-		const { error, runData } = (
-			await scene.skipping(execute(workflow, START, items, credential, mode))
-		).data.resultData;
+		last = await scene.skipping(isRetry ? retry(workflow, last, credential) : execute(workflow, START, items, credential, mode));
+const { error, runData } = last.data.resultData;
 		staticData = JSON.parse(JSON.stringify(workflow.staticData));
 		const gotBy = (step) =>
 			runData[step]
@@ -104,7 +104,7 @@ describe.each(['trigger', 'manual'])('in the mode %s', (mode) => {
 			ALL_RIGHT,
 		],
 	])(
-		"when %s, nothing runs, and the refusal's words lead to the right wires",
+		"when %s, nothing runs, and the refusal's words and Retry bring each ticket to its team",
 		async (_, edit, expected) => {
 			const run = editable(mode);
 			await run(FIRST);
@@ -126,7 +126,7 @@ describe.each(['trigger', 'manual'])('in the mode %s', (mode) => {
 					...toDraw.flatMap(([from, step]) => (from === output ? step : [])),
 				],
 			);
-			expect(await run({ ...edited, wires })).toEqual({ got: expected });
+			expect(await run({ ...edited, wires, isRetry: true })).toEqual({ got: expected });
 		},
 	);
 });

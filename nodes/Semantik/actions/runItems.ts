@@ -2,6 +2,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
 import type { Clock } from '../api/clock';
 import { factsOf, stoppedError } from '../api/errors';
+import { attempt } from '../host/files';
 import { overrideSettings } from '../host/internals';
 import { toNodeError } from '../host/nodeError';
 import { Parameters } from '../host/parameters';
@@ -118,13 +119,8 @@ export async function runItems(
 	};
 	try {
 		const operation = chosenOperation(parameters);
-		if (!asTool)
-			await operation.checkOutputs?.(context).catch((error: unknown) => {
-				continues = false;
-				overrideSettings(context, { onError: 'stopWorkflow', continueOnFail: false });
-				throw error;
-			});
-		loop = new Loop(CONCURRENCY.read(parameters), clock, signal);
+		// A bad Concurrency is refused further down, once it is known that its error may leave by an output.
+loop = new Loop(attempt(() => CONCURRENCY.read(parameters)) ?? 1, clock, signal);
 		const use = { clock, signal, cut: lifetime.signal };
 		const connection: Run['connection'] = (item) => connections(item);
 		const breaker = new Breaker(clock);
@@ -146,8 +142,15 @@ export async function runItems(
 			send,
 			warn,
 		};
-		// It comes first, so that it can note a failure of the credential too.
+		// The runner comes first, so that it can leave a note for Retry whatever fails next.
 		runner = operation.start(run);
+		if (!asTool)
+			await operation.checkOutputs?.(context).catch((error: unknown) => {
+				continues = false;
+				overrideSettings(context, { onError: 'stopWorkflow', continueOnFail: false });
+				throw error;
+			});
+		CONCURRENCY.read(parameters);
 		const connections = await readConnections(context, parameters, loop, use);
 		if (runner.check && !continues) failure = await checkAll(run, runner);
 		if (!failure) {

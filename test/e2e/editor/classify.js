@@ -2,16 +2,7 @@ const { example, startNeighbours } = require('../../support/examples');
 const { SLOW } = require('../../support/n8n/editorApi');
 const { TICKETS } = require('../../support/tickets');
 const { until } = require('../../support/until');
-const {
-	byId,
-	canvasNode,
-	currentPage,
-	field,
-	outputShows,
-	pick,
-	scene,
-	screenshot,
-} = require('./page');
+const { byId, canvasNode, currentPage, outputShows, pick, scene, screenshot } = require('./page');
 
 test('a user goes from a Data Table to a checked classifier, corrects a ticket, and sees the next like it go right', async () => {
 	const [page, chat, { n8n }] = [currentPage(), await startNeighbours(), scene];
@@ -21,27 +12,19 @@ test('a user goes from a Data Table to a checked classifier, corrects a ticket, 
 	);
 	for (const name of ['Labelled tickets', 'The same tickets']) {
 		await canvasNode(name).dblclick();
-		await field('dataTableId')
-			.or(byId('resource-locator-dataTableId'))
-			.last()
-			.locator('input')
-			.last()
-			.click();
+		await byId('resource-locator-dataTableId').locator('input').last().click();
 		await pick('past tickets');
 		await byId('ndv-close-button').click();
 	}
 	await canvasNode('Check').dblclick();
 	await byId('node-execute-button').first().click();
-	await outputShows(/right_percent/);
+	await outputShows(/1 item/);
 	await byId('output-panel').getByText('Binary', { exact: true }).click();
 	await byId('ndv-view-binary-data').click();
-	const picture = page
-		.locator(
-			'img[src^="data:image/svg+xml"].binary-data, .binary-data-window img, .binary-data-window embed',
-		)
-		.first();
-	await picture.waitFor();
-	expect((await picture.boundingBox()).width).toBeGreaterThan(300);
+	await page
+		.frameLocator('.binary-data-window iframe')
+		.getByText(/█+░*x* {2}Billing/)
+		.waitFor();
 	await screenshot('check');
 
 	const workflow = example('classify-tickets', chat.url);

@@ -79,7 +79,7 @@ const handle = (side, name) =>
 	page.locator(`[data-test-id="canvas-node-${side}-handle"][data-node-name="${name}"]`);
 
 async function drawWire(from, output, to) {
-	await handle('output', from).nth(output).locator('[class*=handle]').last().hover({ force: true });
+	await handle('output', from).nth(output).locator('[class*=dot]').last().hover({ force: true });
 	await page.mouse.down();
 	const { x, y, width, height } = await handle('input', to).boundingBox();
 	await page.mouse.move(x + width / 2, y + height / 2, { steps: 8 });

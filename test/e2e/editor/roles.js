@@ -87,7 +87,13 @@ test('the example is imported, and a role is removed and another added before it
 });
 
 test.each([
-	['the first role is removed', [removeFirstRole], ['Delivery', 'Accounts'], WITHOUT_BILLING],
+	[
+		'the first role is removed',
+		[removeFirstRole],
+		['Delivery', 'Accounts'],
+		WITHOUT_BILLING,
+		false,
+	],
 	[
 		'a role is added, and at first only the new wires are drawn',
 		[addLegal],
@@ -100,6 +106,7 @@ test.each([
 		[addLegal, removeFirstRole],
 		['Delivery', 'Accounts', 'Legal'],
 		WITHOUT_BILLING,
+		false,
 	],
 ])(
 	'in route-tickets as 0.4.0 saved it, %s: a refusal, whose words and Retry bring each ticket to its team',

@@ -11,6 +11,7 @@ async function openEditor(n8n) {
 	const browser = await chromium.launch({ executablePath, args });
 	const context = await browser.newContext({ baseURL: n8n.url });
 	const page = await context.newPage();
+	page.setDefaultTimeout(60_000);
 	await page.goto('/signin');
 	await page.locator('input[type=email]').fill(n8n.owner.email);
 	await page.locator('input[type=password]').fill(n8n.owner.password);

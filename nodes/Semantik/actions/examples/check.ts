@@ -41,13 +41,12 @@ function start(run: Run): ItemRunner {
 				vote: vote && { ...vote, label: spelled(vote.label) },
 			}));
 			const minimums = readMinimums(run, 0);
-			// n8n does not show an SVG that it keeps in a file, so the picture stays in the item.
 			const confusions = {
 				data: Buffer.from(confusionPicture(rows, minimums)).toString('base64'),
-				mimeType: 'image/svg+xml',
-				fileType: 'image',
-				fileName: 'confusions.svg',
-				fileExtension: 'svg',
+				mimeType: 'text/plain',
+				fileType: 'text',
+				fileName: 'confusions.txt',
+				fileExtension: 'txt',
 			} as const;
 			return { json: evaluate(rows, minimums), binary: { confusions } };
 		},
