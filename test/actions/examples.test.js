@@ -209,7 +209,9 @@ describe('Classify', () => {
 
 	test('gives each item in order with its fields and binary data, for one search, and stores nothing', async () => {
 		const binary = { file: { data: 'YQ==', mimeType: 'text/plain' } };
-		const items = ['late parcel today', 'wrong late'].map((text, id) => ({
+		seedExample('voucher for shipping', 'Billing');
+		seedExample('shipping for voucher', 'Delivery');
+		const items = ['late parcel today', 'shipping voucher'].map((text, id) => ({
 			json: { id, text },
 			binary,
 		}));
@@ -373,7 +375,12 @@ test('Check judges each row without its own example, stores nothing, and draws l
 	const [[{ binary }]] = JSON.parse(result.stored).data.resultData.runData.Semantik[0].data.main;
 	const picture = Buffer.from(binary.confusions.data, 'base64').toString();
 	expect([binary.confusions.mimeType, picture.split('\n').slice(-5, -1)]).toEqual([
-'text/plain',
-['      1      2      3 unsure', `      ·    1 █      ·      ·   1  ${tricky}`, '    1 ▒    1 ▒      ·    1 ▒   2  Billing', '      ·      ·    3 █      ·   3  Delivery'],
-]);
+		'text/plain',
+		[
+			'      1      2      3 unsure',
+			`      ·    1 █      ·      ·   1  ${tricky}`,
+			'    1 ▒    1 ▒      ·    1 ▒   2  Billing',
+			'      ·      ·    3 █      ·   3  Delivery',
+		],
+	]);
 });

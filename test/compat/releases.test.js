@@ -109,6 +109,18 @@ describe.each(RELEASES)('saved with %s', (release) => {
 		);
 	}
 
+	if (fs.existsSync(path.join(__dirname, release, 'examples.json'))) {
+		test('examples that were taught, corrected and forgotten give the same labels', async () => {
+			const { node, messages, labels } = saved('examples');
+			for (const { metadata, ...item } of messages)
+				scene.standin.seed(item.text, { namespace: 'examples', items: [item], metadata });
+			const items = Object.keys(labels).map((text) => ({ text }));
+			const run = await startWorkflow(credential(node), chain(START, node), { items });
+			const output = outputOf(run.data.resultData.runData, node.name);
+			expect(Object.fromEntries(output.map(({ text, label }) => [text, label]))).toEqual(labels);
+		});
+	}
+
 	// From 0.2.0 the state is in a journal, and after a clean stop in static data too.
 	test.each(saved('trigger').journal ? ['journal', 'static data'] : ['static data'])(
 		'a trigger goes on from its %s: it catches up, and runs no seen id again',
