@@ -209,6 +209,7 @@ describe('Classify', () => {
 
 	test('gives each item in order with its fields and binary data, for one search, and stores nothing', async () => {
 		const binary = { file: { data: 'YQ==', mimeType: 'text/plain' } };
+		scene.standin.settings.scoreNoise = 0.0005;
 		seedExample('voucher for shipping', 'Billing');
 		seedExample('shipping for voucher', 'Delivery');
 		const items = ['late parcel today', 'shipping voucher'].map((text, id) => ({

@@ -22,11 +22,12 @@ const FIRST = {
 function editable(mode) {
 	const id = randomUUID();
 	let staticData = {};
-let last;
+	let last;
 	return async ({
 		roles,
 		wires,
-		isRetry, name = 'Route',
+		isRetry,
+		name = 'Route',
 		outputPerRole = true,
 		onError = 'continueErrorOutput',
 	}) => {
@@ -46,8 +47,12 @@ let last;
 			scene.process.skippingTypes,
 		);
 		const items = TICKETS.map((text) => ({ json: { text } }));
-		last = await scene.skipping(isRetry ? retry(workflow, last, credential) : execute(workflow, START, items, credential, mode));
-const { error, runData } = last.data.resultData;
+		last = await scene.skipping(
+			isRetry
+				? retry(workflow, last, credential)
+				: execute(workflow, START, items, credential, mode),
+		);
+		const { error, runData } = last.data.resultData;
 		staticData = JSON.parse(JSON.stringify(workflow.staticData));
 		const gotBy = (step) =>
 			runData[step]

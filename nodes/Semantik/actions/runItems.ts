@@ -120,7 +120,7 @@ export async function runItems(
 	try {
 		const operation = chosenOperation(parameters);
 		// A bad Concurrency is refused further down, once it is known that its error may leave by an output.
-loop = new Loop(attempt(() => CONCURRENCY.read(parameters)) ?? 1, clock, signal);
+		loop = new Loop(attempt(() => CONCURRENCY.read(parameters)) ?? 1, clock, signal);
 		const use = { clock, signal, cut: lifetime.signal };
 		const connection: Run['connection'] = (item) => connections(item);
 		const breaker = new Breaker(clock);

@@ -1,4 +1,5 @@
 import { groupBy } from '../../api/groupBy';
+import { SCORES_DIFFER } from '../../api/margins';
 import { looseName } from '../../host/paths';
 
 // How the nearest examples choose a label. The numbers were chosen on two models and two sets of tickets.
@@ -33,7 +34,9 @@ export function vote(neighbours: Neighbour[]): Vote | undefined {
 	const voters = neighbours.slice(0, VOTERS);
 	if (voters.length === 0) return undefined;
 	const [best, last] = [voters[0].score, voters.at(-1)!.score];
-	const scale = FALL.rate * (best - last + FALL.shareOfDistance * Math.max(0, 1 - best)) || 1;
+	const spread = best - last + FALL.shareOfDistance * Math.max(0, 1 - best);
+	// A spread within the scores' own noise would let that noise decide the vote.
+	const scale = FALL.rate * Math.max(spread, SCORES_DIFFER);
 	const tallies = [...groupBy(voters, ({ label }) => looseName(label)).values()].map((own) => ({
 		nearest: own[0],
 		weight: own
