@@ -136,12 +136,13 @@ describe('Teach', () => {
 				['a2', 'A'],
 				['a1', 'B'],
 				['a2', 'a'],
+				['a1', 'A'],
 			],
 			{},
 			CONTINUE,
 		);
 		expect([output, storedTexts()]).toEqual([
-			[...counts(1, 0, 1), ...Array(2).fill({ error: expect.stringMatching(/^Rows 1 and 3/) })],
+			[...counts(1, 0, 1), ...Array(3).fill({ error: expect.stringMatching(/^Rows 1 and 3/) })],
 			['a2'],
 		]);
 	});

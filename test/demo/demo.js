@@ -71,7 +71,7 @@ async function show(n8n, credentials, ids, { matchesMeaning, classifies }) {
 	await delay(3000);
 	const byScore = (a, b) => b.score - a.score;
 	print(
-		'The trigger "refunds, but not shipping" ran for:',
+		'The trigger "refunds, but not shipping" ran for these. Minimum Score can leave the weakest out:',
 		(await gave(ALERT, 'Refunds, not shipping')).sort(byScore).map(resultLine),
 	);
 	print(

@@ -271,7 +271,6 @@ export const triggerForm: FormPart[] = [
 		BATCH_WAIT,
 		MAX_IN_FLIGHT,
 		STALL_TIME,
-
 		...queryOptions,
 		...targetOptions,
 	]),

@@ -41,7 +41,6 @@ export interface Settings extends QueryOptions {
 	onDisconnect: 'stop' | 'reopen' | 'recover';
 	catchUp: boolean;
 	lookBack?: LookBack;
-
 	/** How long a match waits to be found by a search. */
 	textWaitMs: number;
 	includeContent: boolean;
@@ -51,7 +50,6 @@ export interface Settings extends QueryOptions {
 	origin: string;
 	canPublish: boolean;
 	testsWithStored: boolean;
-
 	heartbeatUrl?: URL;
 	batchSize: number;
 	batchWaitMs: number;

@@ -88,7 +88,7 @@ export class ExampleSet {
 		}
 	}
 
-	/** The set's labels as they were first spelled, by `looseName`. One search serves the whole run. */
+	/** The set's labels as their markers spell them, by `looseName`. One search serves the whole run. */
 	async labels(): Promise<Map<string, string>> {
 		return await (this.knownLabels ??= this.searchLabels());
 	}

@@ -79,7 +79,7 @@ class Teaching implements ItemRunner {
 			this.refusals.set(first.item, conflict);
 			this.lessons.delete(first.item);
 			throw conflict;
-		}
+		} else if (this.refusals.has(first.item)) throw this.refusals.get(first.item);
 	}
 
 	async prepare(): Promise<void> {

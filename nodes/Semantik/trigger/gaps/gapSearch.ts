@@ -34,7 +34,6 @@ interface SearchHistory {
 	searchedAt?: number;
 	notBefore?: number;
 	found: number;
-
 	isReported?: boolean;
 	/** Set while a Retry waits for the first search. That Retry then tells the user, and no report is needed. */
 	tell?(first: FirstSearch): void;

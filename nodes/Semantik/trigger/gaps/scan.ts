@@ -58,7 +58,6 @@ export class Scan {
 		const wanted = Math.min(...gaps.map(({ from, searchedTo = from }) => searchedTo));
 		// What is forgotten would run again, which only a replay of all may do.
 		const remembered = gaps[0].asked?.runs === 'all' ? 0 : state.matches.seen.forgottenUntil;
-
 		const forgotten = remembered > wanted;
 		const from = forgotten ? remembered + WINDOW_OVERSHOOT_MS + state.time.mayLagMs : wanted;
 		const shortfall = await service.searchSince({
