@@ -11,7 +11,6 @@ import { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
 import { handBack } from '../host/triggerHost';
 import { counted, sentences } from '../host/words';
-
 import { triggerAsToday } from '../saved/nodes';
 import { recoveryAsToday } from '../saved/triggerState';
 import {

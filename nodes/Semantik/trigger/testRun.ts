@@ -1,21 +1,14 @@
 import type { IDataObject, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
-
 import { sleep, type Clock } from '../api/clock';
 import { excerpt, stoppedError } from '../api/errors';
-
 import { Transport } from '../api/transport';
-
 import type { Context } from '../host/internals';
-
 import type { Parameters } from '../host/parameters';
 import { explain, Problem } from '../host/problem';
-
 import { sentences } from '../host/words';
-
 import { findTrigger } from './lifecycle/registry';
 import { Outputs } from './outputs';
-
 import { Pipeline } from './queue/pipeline';
 import { STATUS } from './reports/advice';
 import { Reporter } from './reports/reporter';

@@ -1,5 +1,4 @@
 import type { PublishRequest, Target } from '../../api/client';
-
 import { excerpt, stoppedError } from '../../api/errors';
 import { LIMITS } from '../../api/limits';
 import { cutAtBreak } from '../../host/cutText';

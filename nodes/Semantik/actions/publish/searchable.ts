@@ -1,7 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 import type { PublishRequest, SearchRequest } from '../../api/client';
 import { sleep } from '../../api/clock';
-
 import { nothingIfRefused } from '../../api/errors';
 import { LIMITS } from '../../api/limits';
 import { backoffMs, REQUEST_RETRY } from '../../api/retry';

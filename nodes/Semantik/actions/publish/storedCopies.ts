@@ -1,6 +1,5 @@
 import type { Client, PublishRequest, Receipt, SearchResult } from '../../api/client';
 import { factsOf } from '../../api/errors';
-
 import { DEADLINES, LIMITS } from '../../api/limits';
 import { SCORES_DIFFER } from '../../api/margins';
 import { NO_RETRY } from '../../api/retry';

@@ -5,7 +5,6 @@ import { processWide } from '../../api/processWide';
 import { n8nStopping } from '../../host/n8nProcess';
 import { Parameters } from '../../host/parameters';
 import { checkEngine, triggerHost } from '../../host/triggerHost';
-
 import { triggerAsToday } from '../../saved/nodes';
 import { REPORT_KEY } from '../carried';
 import { Outputs } from '../outputs';

@@ -5,7 +5,6 @@ import { SHORTFALLS } from '../../host/advice';
 import { Problem } from '../../host/problem';
 import type { Reporter } from '../reports/reporter';
 import { heldUp, lengthOf, notFound, said } from '../reports/words';
-
 import { lookUp, type LookUpParts } from './lookUp';
 import type { Match } from './table';
 

@@ -4,7 +4,6 @@ import { groupBy } from '../../api/groupBy';
 import { idsOf, type Match } from '../queue/table';
 import type { DebtSummary, Gap, Report } from '../store/entries';
 import type { TriggerState } from '../store/state';
-
 import type { Tally } from './tally';
 
 const FIRST_QUIET_MS = 60_000;

@@ -2,7 +2,6 @@ import { sleep, type Clock } from '../../api/clock';
 import { INDEX_WAIT_MS } from '../../api/margins';
 import { REQUEST_RETRY } from '../../api/retry';
 import type { Service } from '../service';
-
 import type { TriggerState } from '../store/state';
 import type { Streams } from './streams';
 
