@@ -10,7 +10,6 @@ test.each([
 		['batchWait', 'roles', 'closeCall', 'lookBackRuns'],
 	],
 	[{ options: { lookBack: '1h' } }, ['lookBackRuns', 'lookBackUntil'], ['window']],
-
 	[{ onDisconnect: 'recover' }, [], ['catchUp']],
 	[{ options: { group: 'a' } }, [], ['catchUp']],
 	[{ options: { batchSize: 2 } }, ['batchWait'], []],

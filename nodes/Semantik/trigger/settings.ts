@@ -115,7 +115,6 @@ export function readSettings(context: Context, parameters: Parameters): Settings
 		origin: originOf(context),
 		canPublish: canPublish(context),
 		testsWithStored: !form.TEST_LIVE.read(parameters),
-
 		heartbeatUrl: form.HEARTBEAT_URL.read(parameters),
 		batchSize: form.BATCH_SIZE.read(parameters),
 		batchWaitMs: form.BATCH_WAIT.read(parameters) * 1000,

@@ -25,6 +25,9 @@ test('a user goes from a Data Table to a checked classifier, corrects a ticket, 
 		.frameLocator('.binary-data-window iframe')
 		.getByText(/█+░*x* {2}Billing/)
 		.waitFor();
+	expect((await page.locator('.binary-data-window iframe').boundingBox()).height).toBeGreaterThan(
+		400,
+	);
 	await screenshot('check');
 
 	const workflow = example('classify-tickets', chat.url);
@@ -48,7 +51,7 @@ test('a user goes from a Data Table to a checked classifier, corrects a ticket, 
 	expect(await teamOf('My gift voucher')).toBe('billing');
 	chat.stop();
 
-	await page.setViewportSize({ width: 1300, height: 860 });
+	await page.setViewportSize({ width: 1150, height: 900 });
 	await page.goto(`/workflow/${id}`);
 	await canvasNode('Classify').waitFor();
 	await screenshot('classify');

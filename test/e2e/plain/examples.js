@@ -1,7 +1,6 @@
 const { example, startNeighbours } = require('../../support/examples');
 const { SLOW } = require('../../support/n8n/editorApi');
 const { until } = require('../../support/until');
-
 const scene = require('./scene');
 let neighbours;
 beforeEach(async () => (neighbours = await startNeighbours()));

@@ -2,7 +2,6 @@
 const { SLOW } = require('../../support/n8n/editorApi');
 const { delay, until } = require('../../support/until');
 const { action, chain, DONE, outputOf, trigger } = require('../../support/workflows');
-
 const scene = require('./scene');
 const create = (parameters) =>
 	scene.n8n.createWorkflow(

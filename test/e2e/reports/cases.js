@@ -98,7 +98,6 @@ const WHILE_RUNNING = {
 		await me.standin.listen();
 		expect(await me.n8n.count(me.id, 'error')).toBe(1);
 	},
-
 	missed: withheld((stream) => stream.missed(2), /dropped 2 matches/),
 	unreadable: withheld((stream) => stream.write('event: match\ndata: {\n\n'), /could not be read/),
 

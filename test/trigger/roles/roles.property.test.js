@@ -3,7 +3,6 @@ const { seeded } = require('../../support/random');
 const { bestRole, byRole, isClearCut, TEAMS } = require('../../support/roles');
 const { useScene } = require('../../support/scene');
 const { until } = require('../../support/until');
-
 const { link, node } = require('../../support/workflows');
 
 const scene = useScene();

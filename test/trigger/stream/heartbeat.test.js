@@ -1,7 +1,6 @@
 const { once } = require('node:events');
 const http = require('node:http');
 const { useScene } = require('../../support/scene');
-
 const { testRun } = require('../../support/triggers');
 
 const scene = useScene();

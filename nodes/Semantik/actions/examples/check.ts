@@ -41,13 +41,13 @@ function start(run: Run): ItemRunner {
 				vote: vote && { ...vote, label: spelled(vote.label) },
 			}));
 			const minimums = readMinimums(run, 0);
+			// With a `fileType` of text, the editor would show it in a frame of only 300 by 150 pixels.
 			const confusions = {
 				data: Buffer.from(confusionPicture(rows, minimums)).toString('base64'),
 				mimeType: 'text/plain',
-				fileType: 'text',
 				fileName: 'confusions.txt',
 				fileExtension: 'txt',
-			} as const;
+			};
 			return { json: evaluate(rows, minimums), binary: { confusions } };
 		},
 	};

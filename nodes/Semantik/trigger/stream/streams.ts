@@ -141,7 +141,6 @@ export class Streams {
 			request: { ...target, query, group, include_vector: settings.includeVector || undefined },
 			listener: own,
 			egress: connection.egress,
-
 			rhythm,
 			clock,
 			signal,
