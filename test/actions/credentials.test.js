@@ -64,7 +64,7 @@ test("one row's empty Namespace stores nothing, and with Continue On Fail fails 
 	const credential = { ...scene.standin.credential, namespace: '={{ $json.ns }}' };
 	expect((await publish(credential, items)).error).toMatchObject({
 		message: 'Namespace is not set. Nothing was stored',
-		context: { itemIndex: 1 },
+		description: expect.stringMatching(/This is row 2/),
 	});
 	expect(scene.standin.messages).toEqual([]);
 	expect((await publish(credential, items, CONTINUE)).output.map(({ error }) => !!error)).toEqual([

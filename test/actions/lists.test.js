@@ -28,10 +28,9 @@ describe('all rows are checked before the first request', () => {
 		const { error } = await scene.publish({ ...fromFields('note'), ...FIELD }, { items });
 		expect(error).toMatchObject({
 			message: expect.stringMatching(/is empty/),
-			context: { itemIndex: 1 },
 		});
 		expect(error.description).toMatch(
-			/Refused: items 1, 3\. Item 3: Metadata "note" is 300 bytes.* item 1 is row 2 of the input\. No item was stored\. .*would bring the old row again\.$/,
+			/Refused: rows 2, 4\.\nRow 2: .*\nRow 4 \(".+"\): Metadata "note" is 300 bytes.*\n No row was stored\. .*would bring the old row again\.$/,
 		);
 		expect(scene.standin.log).toEqual([]);
 	});
@@ -42,7 +41,7 @@ describe('all rows are checked before the first request', () => {
 				{ ...FIELD, options: { idempotencyKey: 'k' } },
 				{ items: texts.map((text) => ({ text })) },
 			);
-		expect((await publish('a', 'b')).error.message).toMatch(/"k" is also that of item 0/);
+		expect((await publish('a', 'b')).error.message).toMatch(/"k" is also that of row 1/);
 		expect([(await publish('a', 'a')).output.length, stored().length]).toEqual([2, 1]);
 	});
 });
@@ -100,7 +99,7 @@ test('after Stop, the log lists what was stored and the 16 in flight that may ha
 	execution.cancel();
 	await until(() => warn.mock.calls.length);
 	expect(warn.mock.calls[0][0]).toMatch(
-		/Stored: items 0-9\. May have been stored: items 10-25\. No others/,
+		/Stored: rows 1-10\. May have been stored: rows 11-26\. No others/,
 	);
 });
 
@@ -118,7 +117,7 @@ test.each([
 		{ authentication: 'clientKey', text: 'a' },
 		{ credential: scene.standin.clientKeyCredential() },
 	);
-	expect(error.description).toMatch(/Token URL.*No item was stored/);
+	expect(error.description).toMatch(/Token URL.*No row was stored/);
 	expect(error.description).not.toMatch(/Base URL|Namespace|may have been/i);
 });
 

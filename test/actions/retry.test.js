@@ -176,7 +176,7 @@ test('a message whose reply was lost before the failure is found by Retry', asyn
 	scene.standin.loseReply('publish');
 	scene.standin.faults.splice(1, 0, scene.standin.faults.pop());
 	const { first, press } = await failing;
-	expect(first.data.resultData.error.description).toMatch(/May have been stored: item 1/);
+	expect(first.data.resultData.error.description).toMatch(/May have been stored: row 2/);
 	expect([idsOf(await press(first)), texts().length]).toEqual([storedIds(), 3]);
 });
 

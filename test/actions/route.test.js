@@ -9,7 +9,7 @@ const {
 	retry,
 	START,
 } = require('../support/engine');
-const { seeded } = require('../support/random');
+const { seeded, seeds } = require('../support/random');
 const { bestRole, isClearCut, TEAMS } = require('../support/roles');
 const { useScene } = require('../support/scene');
 const { action, chain, link, node } = require('../support/workflows');
@@ -29,6 +29,7 @@ const route = (texts, { roles = [BILLING, DELIVERY], options, ...settings } = {}
 		scene.publish(routeBy(roles, options), {
 			items,
 			types: scene.process.skippingTypes,
+			isWired: true,
 			...settings,
 		}),
 		50,
@@ -66,6 +67,18 @@ test('each item is stored, and leaves by one output with its fields, its verdict
 		close_call: false,
 	});
 	expect([none, close]).toMatchObject([{ role: null, close_call: false }, { close_call: true }]);
+});
+
+test.each([
+	['no option', {}, true, [[0], [], []], true],
+	['a Close Call Margin of its own', { closeCall: 0.01 }, true, [[], [0], []], false],
+	['no wire on Other', {}, false, [[], [0], []], true],
+])('a narrow lead with %s', async (_, options, isWired, ids, close_call) => {
+	const result = await route(['invoice payment parcel weather today sunny'], { options, isWired });
+	expect([idsBy(result), result.outputs.flat()]).toMatchObject([
+		ids,
+		[{ role: 'Billing', close_call }],
+	]);
 });
 
 test('an item keeps its binary data', async () => {
@@ -149,7 +162,7 @@ test('a new node gives every item by one output, in order, with its route', asyn
 	expect(outputs.map((all) => all.map((item) => item.route))).toEqual([
 		['Delivery', 'Other', 'Billing', 'Other'],
 	]);
-	const saved = await scene.publish(parameters, { items, typeVersion: 1.3 });
+	const saved = await scene.publish(parameters, { items, typeVersion: 1.3, isWired: true });
 	expect(saved.outputs.map(({ length }) => length)).toEqual([2, 1, 1]);
 });
 
@@ -239,7 +252,7 @@ test('the trigger gives a message the same role', async () => {
 const WORDS = 'invoice payment parcel courier password kettle price weather late sunny'.split(' ');
 const MARGIN = 0.05;
 
-test.each(Array.from({ length: Number(process.env.SEMANTIK_SEEDS ?? 12) }, (_, i) => i + 1))(
+test.each(seeds(12))(
 	'under faults and Retry each item is stored once, and leaves once by the output of the plain reference (seed %d)',
 	async (seed) => {
 		const { below, pick } = seeded(seed);

@@ -122,13 +122,14 @@ describe.each(['trigger', 'manual'])('in the mode %s', (mode) => {
 				expect.stringMatching(/needs Retry/),
 			]);
 
-			const { toDelete, toDraw } = repairsIn(error.description);
+			const { toDelete, toDraw, toWire } = repairsIn(error.description);
 			const wires = ['Other', ...edited.roles.map(({ name }) => name), 'Error'].map(
 				(output, place) => [
 					...(edited.wires[place] ?? []).filter(
 						(step) => !toDelete.some((wire) => `${wire}` === `${output},${step}`),
 					),
 					...toDraw.flatMap(([from, step]) => (from === output ? step : [])),
+					...(toWire.includes(output) ? [output.toLowerCase()] : []),
 				],
 			);
 			expect(await run({ ...edited, wires, isRetry: true })).toEqual({ got: expected });
@@ -139,6 +140,10 @@ describe.each(['trigger', 'manual'])('in the mode %s', (mode) => {
 test.each([
 	['a role is renamed', { roles: [{ ...BILLING, name: 'Money' }, DELIVERY, ACCOUNTS] }],
 	['its texts are changed', { roles: [{ ...BILLING, examples: 'invoice' }, DELIVERY, ACCOUNTS] }],
+	[
+		'a role is renamed and one of its examples changed',
+		{ roles: [{ ...BILLING, name: 'Money', examples: 'invoice\nbill' }, DELIVERY, ACCOUNTS] },
+	],
 	['only a wire is changed', { wires: FIRST.wires.with(1, ['legal']) }],
 	['one output leads to a Switch', { outputPerRole: false, wires: [['switch'], ['person']] }],
 ])('it runs when %s', async (_, edit) => {
@@ -154,6 +159,34 @@ test('turning the outputs off is refused while the error output has the wire of 
 	expect(error.description).toMatch(
 		/Delete these wires: the main output → person; Error → billing\. Draw these wires: Error → person/,
 	);
+});
+
+test('a node that had one output and still has is not checked', async () => {
+	const run = editable('trigger');
+	await run({
+		...FIRST,
+		outputPerRole: false,
+		onError: 'continueRegularOutput',
+		wires: [['person']],
+	});
+	expect(
+		(await run({ ...FIRST, outputPerRole: false, wires: [['switch'], ['person']] })).error,
+	).toBeUndefined();
+});
+
+test('outputs that had no wire at the last run have nothing to keep', async () => {
+	const run = editable('manual');
+	await run({ ...FIRST, wires: [] });
+	const wires = [...FIRST.wires.slice(0, 4), ['legal'], ['person']];
+	expect(await run({ roles: [...FIRST.roles, LEGAL], wires })).toEqual({ got: ALL_RIGHT });
+});
+
+test('a new role without a wire is refused', async () => {
+	const run = editable('trigger');
+	const simple = { onError: 'continueRegularOutput', wires: FIRST.wires.slice(0, 4) };
+	await run({ ...FIRST, ...simple });
+	const { error } = await run({ roles: [...FIRST.roles, LEGAL], ...simple });
+	expect(repairsIn(error.description)).toEqual({ toDelete: [], toDraw: [], toWire: ['Legal'] });
 });
 
 test('with one output, roles may be edited freely', async () => {

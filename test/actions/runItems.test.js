@@ -80,8 +80,7 @@ describe('when an item fails', () => {
 		scene.standin.intercept('publish', (_, serve) => serve(), 6);
 		scene.standin.fail('publish', 'not_billable');
 		const { error } = await publishRows(rows(50), { concurrency: 1 });
-		expect(error.context.itemIndex).toBe(6);
-		expect(error.description).toMatch(/Stored: items 0-5\. No others/);
+		expect(error.description).toMatch(/This is row 7 \("row 6"\)\. Stored: rows 1-6\. No others/);
 		expect(scene.standin.log).toHaveLength(7);
 	});
 
@@ -90,7 +89,7 @@ describe('when an item fails', () => {
 		scene.standin.loseReply('publish');
 		scene.standin.fail('publish', 'not_billable');
 		const { error } = await publishRows(rows(3), { concurrency: 1 });
-		expect(error.description).toMatch(/Stored: item 0\. May have been stored: item 1\./);
+		expect(error.description).toMatch(/Stored: row 1\. May have been stored: row 2\./);
 	});
 
 	test('Continue On Fail puts the error in its place', async () => {

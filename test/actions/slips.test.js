@@ -125,7 +125,7 @@ test('an empty cell is called empty, and its row is named', async () => {
 	expect(error.message).toBe(
 		'Text Field names "text", which is empty in this item. Nothing was stored',
 	);
-	expect(error.description).toMatch(/item 2 is row 3 of the input/);
+	expect(error.description).toMatch(/This is row 3 \(id 3\)/);
 });
 
 test('a metadata value without a name says so plainly', async () => {

@@ -114,10 +114,13 @@ describe.each(RELEASES)('saved with %s', (release) => {
 			const { node, messages, labels } = saved('examples');
 			for (const { metadata, ...item } of messages)
 				scene.standin.seed(item.text, { namespace: 'examples', items: [item], metadata });
+			// Each text has a single neighbour, which is too little for Classify to be sure.
 			const items = Object.keys(labels).map((text) => ({ text }));
 			const run = await startWorkflow(credential(node), chain(START, node), { items });
 			const output = outputOf(run.data.resultData.runData, node.name);
-			expect(Object.fromEntries(output.map(({ text, label }) => [text, label]))).toEqual(labels);
+			expect(Object.fromEntries(output.map(({ text, best_guess }) => [text, best_guess]))).toEqual(
+				labels,
+			);
 		});
 	}
 

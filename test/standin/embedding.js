@@ -57,6 +57,7 @@ function vectorFor(settings, anchor, dimensions) {
 	return model ? model.vectorOf(anchor) : embed(anchor, dimensions, settings.commonPart);
 }
 
-const mean = (vectors) => unit(vectors[0].map((_, i) => vectors.reduce((sum, v) => sum + v[i], 0)));
+const mean = (vectors) =>
+	vectors[0].map((_, i) => vectors.reduce((sum, v) => sum + v[i], 0) / vectors.length);
 
-module.exports = { dot, embed, mean, modelFor, vectorFor };
+module.exports = { dot, embed, mean, modelFor, unit, vectorFor };

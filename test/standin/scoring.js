@@ -1,4 +1,4 @@
-const { dot, mean, modelFor, vectorFor } = require('./embedding');
+const { dot, mean, modelFor, unit, vectorFor } = require('./embedding');
 
 /** With words: how close a message must be for a clause to hold. */
 const BAR = 0.2;
@@ -24,21 +24,17 @@ function scorer(query, settings, { dimensions, candidates = [], higherBar = 0 })
 	const noise = () => (settings.chance() * settings.scoreNoise) / 2;
 	const point = (anchors) => mean(anchors.map((anchor) => vectorFor(settings, anchor, dimensions)));
 
-	/** A clause scores a message by its dot product with this. */
+	/** A clause scores a message by its dot product with this. A contrast is normalize(mean of ATTRACT − mean of REPEL). */
 	function centreOf(clause) {
-		const centre = point(anchorsOf(clause));
-		const repel = clause.repel && point(clause.repel);
-		return repel ? centre.map((value, i) => value - repel[i]) : centre;
+		if (!clause.repel) return unit(point(anchorsOf(clause)));
+		const [attract, repel] = [point(clause.attract), point(clause.repel)];
+		return unit(attract.map((value, i) => value - repel[i]));
 	}
 
 	/** The bar that `clauses` share. */
 	function barFor(clauses) {
+		if (!model) return barOf(clauses.length);
 		const centres = clauses.map(centreOf);
-		// A contrast of two like topics is a short vector, under which all scores are small.
-		if (!model)
-			return (
-				barOf(clauses.length) * (clauses[0].repel ? Math.sqrt(dot(centres[0], centres[0])) : 1)
-			);
 		const scores = model.general
 			.map((general) => Math.max(...centres.map((centre) => dot(centre, general))))
 			.sort((a, b) => a - b);

@@ -157,9 +157,14 @@ function startWorkflow(credential, definition, { items = [{}], types, mode } = {
 	);
 }
 
-/** Runs the action node on `items`. Other options are the node's settings, such as `onError`. */
-async function runAction(credential, parameters, { items, types, mode, ...settings } = {}) {
-	const run = await startWorkflow(credential, chain(START, action(parameters, settings)), {
+/** Runs the action node on `items`. With `isWired` a step follows its first output. Other options are the node's settings, such as `onError`. */
+async function runAction(
+	credential,
+	parameters,
+	{ items, types, mode, isWired, ...settings } = {},
+) {
+	const next = isWired ? [node('Next', 'pass')] : [];
+	const run = await startWorkflow(credential, chain(START, action(parameters, settings), ...next), {
 		items,
 		types,
 		mode,

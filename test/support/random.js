@@ -8,4 +8,8 @@ function seeded(seed) {
 	return { below, pick: (list) => list[below(list.length)] };
 }
 
-module.exports = { seeded };
+/** The seeds of a property test: `usual` of them, unless SEMANTIK_SEEDS asks for another number. */
+const seeds = (usual) =>
+	Array.from({ length: Number(process.env.SEMANTIK_SEEDS ?? usual) }, (_, i) => i + 1);
+
+module.exports = { seeded, seeds };

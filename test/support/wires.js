@@ -1,11 +1,12 @@
-/** The wires that a refusal names, each as `[output, step]`. */
+/** The wires that a refusal names, each as `[output, step]`, and the outputs that need a step of their own. */
 function repairsIn(words) {
-	const wiresAfter = (verb) =>
-		RegExp(`${verb} these wires: ([^.]*)\\.`)
-			.exec(words)?.[1]
-			.split('; ')
-			.map((wire) => wire.split(' → ')) ?? [];
-	return { toDelete: wiresAfter('Delete'), toDraw: wiresAfter('Draw') };
+	const listAfter = (start) => RegExp(`${start}: ([^.]*)\\.`).exec(words)?.[1].split('; ') ?? [];
+	const wiresAfter = (verb) => listAfter(`${verb} these wires`).map((wire) => wire.split(' → '));
+	return {
+		toDelete: wiresAfter('Delete'),
+		toDraw: wiresAfter('Draw'),
+		toWire: listAfter('No Operation'),
+	};
 }
 
 module.exports = { repairsIn };

@@ -1,12 +1,12 @@
 // Faults of the service, of n8n and of its disk, mixed, against a ledger of every message that was published.
-const { seeded } = require('../support/random');
+const { seeded, seeds } = require('../support/random');
 const { useScene } = require('../support/scene');
 const { Story } = require('../support/story');
 const { delay, until } = require('../support/until');
 
 const scene = useScene();
 const QUEUE_LIMIT = 2000;
-const SEEDS = Array.from({ length: Number(process.env.SEMANTIK_SEEDS ?? 12) }, (_, i) => i + 1);
+const SEEDS = seeds(12);
 afterEach(() => jest.restoreAllMocks());
 
 async function again(story, how) {

@@ -5,6 +5,7 @@ import { Problem } from '../host/problem';
 import { shown } from '../host/values';
 import { check } from './examples/check';
 import { classify } from './examples/classify';
+import { getAll } from './examples/getAll';
 import { forget, teach } from './examples/teach';
 import type { Operation } from './operation';
 import { publish } from './publish';
@@ -13,7 +14,17 @@ import { search } from './search';
 import { validate } from './validate';
 
 /** The first operation of a resource is its default. */
-const OPERATIONS: Operation[] = [publish, classify, route, search, teach, check, forget, validate];
+const OPERATIONS: Operation[] = [
+	publish,
+	classify,
+	route,
+	search,
+	teach,
+	check,
+	forget,
+	getAll,
+	validate,
+];
 
 const RESOURCE = choiceField({
 	displayName: 'Resource',

@@ -10,12 +10,15 @@ import { numberField } from '../fields/field';
 import type { FormPart } from '../fields/form';
 import type { Parameters } from '../host/parameters';
 import type { ItemConnection } from './connections';
+import type { ItemList } from './itemList';
 import type { Loop } from './loop';
 
 /** What an operation has for one run of the node. */
 export interface Run {
 	context: IExecuteFunctions;
 	items: INodeExecutionData[];
+	/** What has become of each item. */
+	list: ItemList;
 	parameters: Parameters;
 	/** An AI agent called the node. */
 	asTool: boolean;
@@ -34,23 +37,10 @@ export interface Run {
 	warn(message: string, type?: 'info' | 'warning'): void;
 }
 
-/** An operation's work in one run. The calls come in the order in which they stand here. */
-export interface ItemRunner {
-	/** Throws for an item that `run` would refuse. Unless the node continues on fail, all are checked first. */
-	check?(item: number): Promise<void>;
-	/** Once, before the first item runs. If it throws, none does. */
-	prepare?(): Promise<void>;
-	/** How many calls of `run` the item takes, which may overlap. Default: 1. */
-	parts?(item: number): Promise<number>;
-	run(item: number, part: number): Promise<IDataObject[]>;
-	/** Once, when every item has run. */
-	afterAll?(): Promise<void>;
-	/** A second pass over each part that ran, once all have. It may add to `output`. */
-	finish?(item: number, part: number, output: IDataObject[]): Promise<void>;
+/** How an operation's output differs from one list of what its items gave. */
+export interface OutputRules {
 	/** For an operation that gives one item for the whole list. It is not asked if every item has failed. */
 	summary?(): Pick<INodeExecutionData, 'json' | 'binary'>;
-	/** What became of an item that failed, for its error. */
-	notes?(item: number, error: unknown): string[];
 	/** For a node with several outputs. An item that failed leaves by the first, or by n8n's error output. */
 	outputs?: { count: number; of(json: IDataObject): number };
 	/** Each output item holds its input's fields, whatever Include Input Fields says. */
@@ -59,10 +49,22 @@ export interface ItemRunner {
 	keeps?(item: number, part: number): IDataObject;
 	/** Fields of the input that would make an item which failed look as if it had not. */
 	misleading?(item: number): string[];
+}
+
+/** An operation in one run of the node. `runItems` calls `check` for every item, then `work`, then `ended` or `failed`. */
+export interface ItemRunner {
+	/** Reads an item, and throws if it is refused. Nothing is sent. */
+	check?(item: number): unknown;
+	/** Sends the requests, and puts each item's output or failure into `run.list`. If it throws, every item fails. */
+	work(): Promise<void>;
 	/** The node is about to give its output. `complete`: no item has failed. */
-	ended?(complete: boolean): Promise<void>;
+	ended?(complete: boolean): void;
 	/** The node is about to fail. `isBadRow`: an item was refused for what it holds. */
 	failed?(isBadRow: boolean): Promise<FailureSummary>;
+	output?: OutputRules;
+	/** For an item's error: its text, and what became of it. */
+	textOf?(item: number): string;
+	notes?(item: number, error: unknown): string[];
 }
 
 /** What a run did before it failed, for its error. */

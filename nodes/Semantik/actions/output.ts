@@ -1,8 +1,10 @@
 import type { IDataObject, INodeExecutionData } from 'n8n-workflow';
 import { excerpt } from '../api/errors';
 import { switchOption } from '../fields/field';
+import { attempt } from '../host/files';
 import { errorText } from '../host/problem';
 import type { ItemRunner, Run } from './operation';
+import { rowName } from './rowNames';
 
 export const INCLUDE_INPUT = switchOption({
 	displayName: 'Include Input Fields',
@@ -12,34 +14,27 @@ export const INCLUDE_INPUT = switchOption({
 	description: "Whether each output item also holds its input item's fields and binary data",
 });
 
-/** What became of one input item. */
-export interface ItemOutcome {
-	keepsInput: boolean;
-	/** The output of each of its parts. */
-	parts: IDataObject[][];
-	failure?: { error: unknown };
-}
-
 export const without = (json: IDataObject, names: string[]): IDataObject =>
 	Object.fromEntries(Object.entries(json).filter(([name]) => !names.includes(name)));
 
 /** The node's outputs, each in input order. */
 export async function outputOf(
-	{ context, items, loop, warn }: Pick<Run, 'context' | 'items' | 'loop' | 'warn'>,
+	run: Run,
 	runner: ItemRunner | undefined,
-	outcomes: ItemOutcome[],
 ): Promise<INodeExecutionData[][]> {
+	const { context, items, list, parameters, loop, warn } = run;
+	const rules = runner?.output ?? {};
 	const toErrorOutput =
 		context.continueOnFail() && context.getNode().onError === 'continueErrorOutput';
-	const outputs = Array.from(
-		{ length: runner?.outputs?.count ?? 1 },
-		(): INodeExecutionData[] => [],
-	);
+	const outputs = Array.from({ length: rules.outputs?.count ?? 1 }, (): INodeExecutionData[] => []);
 
 	/** `json` on top of `kept`, which are fields of the input. */
 	function add(item: number, json: IDataObject, kept?: IDataObject, output = outputs[0]): void {
 		const { binary } = items[item];
-		if (!kept) return void output.push({ json, pairedItem: { item } });
+		if (!kept) {
+			output.push({ json, pairedItem: { item } });
+			return;
+		}
 		for (const name of Object.keys(json)) {
 			if (!Object.hasOwn(kept, name)) continue;
 			warn(
@@ -50,8 +45,10 @@ export async function outputOf(
 	}
 
 	function addFailed(item: number, cause: unknown, keepsInput: boolean): void {
-		const error = errorText(cause, 'action', ...(runner?.notes?.(item, cause) ?? []));
-		const misleading = keepsInput || toErrorOutput ? (runner?.misleading?.(item) ?? []) : [];
+		const words = errorText(cause, 'action', ...(runner?.notes?.(item, cause) ?? []));
+		// Beside a summary, the position of an error does not tell which row it is for.
+		const error = rules.summary ? `${rowName(run, runner, item)}: ${words}` : words;
+		const misleading = keepsInput || toErrorOutput ? (rules.misleading?.(item) ?? []) : [];
 		for (const name of misleading) {
 			warn(
 				`The input's field "${name}" is left out of items that failed. To keep it, rename it in an earlier step.`,
@@ -69,26 +66,16 @@ export async function outputOf(
 			Object.defineProperty(outputs[0].at(-1), 'error', { value: new Error(error) });
 	}
 
-	const pairedItem = runner?.summary
-		? outcomes.flatMap(({ failure }, item) => (failure ? [] : { item }))
-		: [];
-	if (pairedItem.length > 0) outputs[0].push({ ...runner!.summary!(), pairedItem });
+	const pairedItem = rules.summary ? list.going.map((item) => ({ item })) : [];
+	if (pairedItem.length > 0) outputs[0].push({ ...rules.summary!(), pairedItem });
 	await loop.each(items.length, (item) => {
-		const { parts, keepsInput, failure } = outcomes[item];
+		const { parts, failure } = list.outcomes[item];
+		const keepsInput = rules.keepsInput || !!attempt(() => INCLUDE_INPUT.read(parameters, item));
 		if (failure) return addFailed(item, failure.error, keepsInput);
 		return loop.each(parts.length, (part) => {
-			const kept = keepsInput ? (runner?.keeps?.(item, part) ?? items[item].json) : undefined;
-			for (const json of parts[part])
-				add(item, json, kept, outputs[runner?.outputs?.of(json) ?? 0]);
+			const kept = keepsInput ? (rules.keeps?.(item, part) ?? items[item].json) : undefined;
+			for (const json of parts[part]) add(item, json, kept, outputs[rules.outputs?.of(json) ?? 0]);
 		});
 	});
 	return outputs;
-}
-
-/** Numbers, which are in order, such as `items 0-3, 7`. */
-export function numberList(noun: string, numbers: number[]): string {
-	const starts = numbers.filter((each, index) => numbers[index - 1] !== each - 1);
-	const ends = numbers.filter((each, index) => numbers[index + 1] !== each + 1);
-	const list = starts.map((start, i) => (start === ends[i] ? `${start}` : `${start}-${ends[i]}`));
-	return `${noun}${numbers.length === 1 ? '' : 's'} ${list.join(', ')}`;
 }

@@ -29,7 +29,7 @@ import { INCLUDE_INPUT } from './output';
 /** What an agent's model is given: each result costs it tokens at every later turn. */
 const FOR_A_MODEL = { results: 5, contentBytes: 2000 };
 
-const LIMIT_ENTRY: INodeProperties = {
+export const LIMIT_ENTRY: INodeProperties = {
 	displayName: 'Limit',
 	name: 'limit',
 	type: 'number',
@@ -39,7 +39,7 @@ const LIMIT_ENTRY: INodeProperties = {
 	hint: 'For more than 1,000, turn on Return All',
 };
 
-const RETURN_ALL = switchField({
+export const RETURN_ALL = switchField({
 	displayName: 'Return All',
 	name: 'returnAll',
 	type: 'boolean',
@@ -243,16 +243,11 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 }
 
 function start(run: Run): ItemRunner {
-	const { context } = run;
-	let hasOutput = false;
+	const { context, list } = run;
 	return {
-		async run(item) {
-			const output = await searchItem(run, item);
-			hasOutput ||= output.length > 0;
-			return output;
-		},
-		async ended(complete) {
-			if (hasOutput || !complete) return;
+		work: async () => await list.map((item) => searchItem(run, item)),
+		ended(complete) {
+			if (!complete || list.outcomes.some(({ parts }) => parts[0].length > 0)) return;
 			const { name, alwaysOutputData } = context.getNode();
 			const before = context.getParentNodes(name).map((step) => step.name);
 			const isLoop = (step: { name: string; type: string }): boolean =>

@@ -32,5 +32,5 @@ export const validate: Operation = {
 		description: 'Check a SemQL query, and get the line and column of each mistake',
 	},
 	form: [QUERY, optionsPart([CURSOR, CONCURRENCY])],
-	start: (run) => ({ run: async (item) => await validateItem(run, item) }),
+	start: (run) => ({ work: async () => await run.list.map((item) => validateItem(run, item)) }),
 };

@@ -1,7 +1,8 @@
 import { excerpt } from '../api/errors';
 import { isObject } from '../api/json';
 import type { Parameters } from '../host/parameters';
-import { asSeen, looseName, ownName } from '../host/paths';
+import { asSeen, looseText } from '../host/looseText';
+import { ownName } from '../host/paths';
 import { Problem } from '../host/problem';
 import { isBlank, toTrimmed } from '../host/values';
 import { choiceField, requiredField } from './field';
@@ -77,7 +78,7 @@ interface Rule {
 /** The values under `name`: that of exactly this name, or else of those that a person would take for it. */
 function valuesOf(metadata: Record<string, unknown>, name: string): string[] {
 	const loose = (wanted: string): string[] =>
-		Object.keys(metadata).filter((key) => looseName(key) === looseName(wanted));
+		Object.keys(metadata).filter((key) => looseText(key) === looseText(wanted));
 	let keys = Object.hasOwn(metadata, name) ? [name] : loose(ownName(name));
 	// A field that is dragged from a result is `metadata.customer`.
 	if (keys.length === 0) keys = loose(ownName(name).replace(/^metadata\./i, ''));

@@ -1,13 +1,14 @@
 import type { IDataObject, INodeExecutionData } from 'n8n-workflow';
 import { excerpt } from '../api/errors';
-import { looseName, ownName, stepsOf, valueAt } from './paths';
+import { looseText } from './looseText';
+import { ownName, stepsOf, valueAt } from './paths';
 import { Problem } from './problem';
 
 function looseStep(value: unknown, step: string, label: string): unknown {
 	if (typeof value !== 'object' || value === null) return undefined;
 	if (Object.hasOwn(value, step)) return valueAt(value, [step]);
-	const wanted = looseName(step);
-	const fitting = Object.keys(value).filter((key) => looseName(key) === wanted);
+	const wanted = looseText(step);
+	const fitting = Object.keys(value).filter((key) => looseText(key) === wanted);
 	if (fitting.length < 2) return fitting.length === 1 ? valueAt(value, fitting) : undefined;
 	throw new Problem(
 		`${label} names "${excerpt(step)}", which fits several fields: ${excerpt(JSON.stringify(fitting), 200)}`,
@@ -43,10 +44,10 @@ export function requireField(
 	if (value !== undefined) return value;
 	if (!columns.has(items)) {
 		const names = new Set(items.flatMap(({ json }) => Object.keys(json)));
-		columns.set(items, new Set([...names].map(looseName)));
+		columns.set(items, new Set([...names].map(looseText)));
 	}
 	// n8n leaves an empty cell of a sheet out of its item.
-	if (columns.get(items)!.has(looseName(ownName(name)))) return null;
+	if (columns.get(items)!.has(looseText(ownName(name)))) return null;
 	throw new Problem(
 		`${label} names "${excerpt(name)}", which the input does not have`,
 		`Give the field's name, not its value. If this is a row of a sheet, its cell may be empty. The item has: ${fieldNames(items[item].json)}.`,

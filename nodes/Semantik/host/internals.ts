@@ -37,6 +37,33 @@ export function stepsByOutput(context: Context): INode[][] {
 	return outputs.map((wires) => (wires ?? []).flatMap(({ node }) => nodes[node] ?? []));
 }
 
+export const hasWire = (context: Context, output: number): boolean =>
+	!!stepsByOutput(context)[output]?.length;
+
+/** The names of all steps that the output of the step `name` can reach. In a loop, `name` is among them. */
+export function stepsAfter(context: Context, name: string): Set<string> {
+	const { connectionsBySourceNode } = internals(context).workflow;
+	const nextOf = (from: string): string[] =>
+		(connectionsBySourceNode[from]?.main ?? []).flatMap((wires) =>
+			(wires ?? []).map(({ node }) => node),
+		);
+	const reached = new Set(nextOf(name));
+	for (const step of reached) for (const next of nextOf(step)) reached.add(next);
+	return reached;
+}
+
+/** How many wires lead into this node. n8n runs it once for each that brings items. */
+export const wiresInto = (context: Context): number =>
+	internals(context).workflow.connectionsByDestinationNode[context.getNode().name]?.main?.[0]
+		?.length ?? 0;
+
+/** On n8n's new engine a step sees neither the workflow's settings nor an execution context, which the usual one always gives. */
+export function isOnNewEngine(context: Context): boolean {
+	if ('getExecuteData' in context) return !context.getExecutionContext();
+	const { engineType } = (context.getWorkflowSettings?.() ?? {}) as { engineType?: string };
+	return engineType === 'v2';
+}
+
 /**
  * This node in the workflow that is being run. n8n gives a trigger's first step the node
  * as it was when the trigger started, though the wires around it are those of today.

@@ -11,17 +11,17 @@ function withoutSecrets(node: INode): INode {
 	return { ...node, parameters: { ...node.parameters, options } };
 }
 
-/** The one place where our errors become n8n's. */
-export function toNodeError(ownNode: INode, problem: Problem, itemIndex?: number): NodeFailure {
+/** The one place where our errors become n8n's. They get no `itemIndex`: n8n would show it, counted from 0, beside our rows. */
+export function toNodeError(ownNode: INode, problem: Problem): NodeFailure {
 	const node = withoutSecrets(ownNode);
 	const { message, description, request } = problem;
 	const failure = request?.status
 		? new NodeApiError(
 				node,
 				{ code: request.replyCode ?? request.code, request_id: request.requestId ?? null },
-				{ message, description, httpCode: String(request.status), itemIndex },
+				{ message, description, httpCode: String(request.status) },
 			)
-		: new NodeOperationError(node, message, { description, itemIndex });
+		: new NodeOperationError(node, message, { description });
 	// n8n swaps a message that holds a word such as ECONNRESET for a stock one, last id and all.
 	failure.message = message;
 	Object.assign(failure.context, problem.context);

@@ -24,14 +24,3 @@ export function valueAt(root: unknown, steps: string[]): unknown {
 	}
 	return value;
 }
-
-/** Without the differences that cannot be seen: how accents are encoded, kinds of space, hidden marks. */
-export const asSeen = (text: string): string =>
-	text
-		.replace(/\p{Default_Ignorable_Code_Point}/gu, '')
-		.normalize()
-		.trim()
-		.replace(/\s+/g, ' ');
-
-/** As a person reads the name of a field or column. */
-export const looseName = (name: string): string => asSeen(name).toLowerCase();

@@ -7,6 +7,7 @@ import type {
 } from 'n8n-workflow';
 import { digest } from '../api/digest';
 import type { CredentialType } from './account';
+import { isOnNewEngine } from './internals';
 import { toNodeError } from './nodeError';
 import { Problem } from './problem';
 
@@ -49,8 +50,7 @@ export function handBack(context: IExecuteFunctions, why: HandBack): void {
 
 /** n8n's new engine never calls a trigger's first step, and does not say when an execution ends. */
 export function checkEngine(context: ITriggerFunctions): void {
-	const { engineType } = (context.getWorkflowSettings?.() ?? {}) as { engineType?: string };
-	if (engineType !== 'v2') return;
+	if (!isOnNewEngine(context)) return;
 	throw new Problem(
 		"The Semantik trigger cannot run on n8n's new engine, which would mix up its outputs and reports",
 		'Remove the setting engineType: "v2" from this workflow, and publish it again.',

@@ -6,7 +6,7 @@ import { anyField, optionalField, optionalNumber, switchField, type Field } from
 import { notice, type FormPart } from '../fields/form';
 import { FormRows, type FormRow } from '../fields/rows';
 import type { Parameters } from '../host/parameters';
-import { looseName } from '../host/paths';
+import { looseText } from '../host/looseText';
 import { Problem } from '../host/problem';
 import { isBlank, toTrimmed } from '../host/values';
 
@@ -158,8 +158,8 @@ function checkNoSharedText(list: Role[]): void {
 	const owners = new Map<string, string>();
 	for (const { name, texts } of list) {
 		for (const text of texts) {
-			const owner = owners.get(looseName(text)) ?? name;
-			owners.set(looseName(text), owner);
+			const owner = owners.get(looseText(text)) ?? name;
+			owners.set(looseText(text), owner);
 			if (owner === name) continue;
 			throw new Problem(
 				`The roles "${excerpt(owner)}" and "${excerpt(name)}" both have the text "${excerpt(text)}"`,
@@ -169,21 +169,21 @@ function checkNoSharedText(list: Role[]): void {
 	}
 }
 
-/** `otherOutput` is the name of the node's output that belongs to no role, if it has one. */
-export function readRoles(parameters: Parameters, otherOutput?: string, item = 0): Roles {
+/** `otherOutput` is the name of the node's output that belongs to no role. */
+export function readRoles(parameters: Parameters, otherOutput: string, item = 0): Roles {
 	const list = ROLES.read(parameters).map((row, index) =>
 		readRole(parameters, row, index + 1, item),
 	);
 	if (list.length === 0)
 		throw new Problem('Roles has no role', 'Press Add Role, and give it a Name and a Description.');
-	const outputs = new Set(otherOutput ? [looseName(otherOutput)] : []);
+	const outputs = new Set([looseText(otherOutput)]);
 	for (const { name } of list) {
-		if (outputs.has(looseName(name)))
+		if (outputs.has(looseText(name)))
 			throw new Problem(
 				`The name "${excerpt(name)}" is that of two outputs`,
 				'Give each role a name of its own.',
 			);
-		outputs.add(looseName(name));
+		outputs.add(looseText(name));
 	}
 	checkNoSharedText(list);
 	const texts = distinct(list.flatMap((role) => role.texts));

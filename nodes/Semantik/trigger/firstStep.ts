@@ -107,18 +107,14 @@ async function retry(
 }
 
 /** The error to fail with if the roles or their wires have changed under `items`. */
-async function faultOfRoles(
-	context: IExecuteFunctions,
-	outputs: Outputs,
-	items: IDataObject[],
-): Promise<Error | void> {
+async function faultOfRoles(outputs: Outputs, items: IDataObject[]): Promise<Error | void> {
 	if (items.some((item) => outputs.destinationOf(item) < 0)) {
 		return new Problem(
 			`${counted(items.length, 'match')} did not run, because the roles have changed`,
 			'Press Retry with the original workflow.',
 		);
 	}
-	return await outputs.checkWires(context).catch((error: Error) => error);
+	return await outputs.checkWires().catch((error: Error) => error);
 }
 
 /** Sends matches to their outputs, unless the workflow has changed in a way that the trigger must know first. */
@@ -130,10 +126,15 @@ async function runMatches(
 	const items = input.map(({ json }) => json);
 	const batch = input[0].semantik as CarriedBatch | undefined;
 	const isAwaited = !!batch && context.getMode() !== 'retry';
-	if (isAwaited && !batch.notOwn && canPublish(context))
-		return (handBack(context, 'mayPublish'), noItems());
-	const fault = await faultOfRoles(context, outputs, items);
-	if (fault && isAwaited) return (handBack(context, 'otherRoles'), noItems());
+	if (isAwaited && !batch.notOwn && canPublish(context)) {
+		handBack(context, 'mayPublish');
+		return noItems();
+	}
+	const fault = await faultOfRoles(outputs, items);
+	if (fault && isAwaited) {
+		handBack(context, 'otherRoles');
+		return noItems();
+	}
 	if (fault) throw fault;
 	const begun = items.map(({ message_id }) => message_id as string);
 	if (batch && !inQueueMode()) await triggerOf(batch.owner).receive({ begun });
@@ -154,7 +155,7 @@ export async function firstStep(
 	const { node } = context.getExecuteData();
 	const input = wholeInput(context);
 	const json = input[0]?.json ?? {};
-	const outputs = new Outputs(nodeNow(context).parameters);
+	const outputs = new Outputs(context, nodeNow(context).parameters);
 	const isTest = context.getMode() === 'manual';
 	markExecution(context);
 	if (outputs.byRole || !isTest) overrideSettings(context, ONLY_MATCHES);

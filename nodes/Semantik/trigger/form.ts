@@ -90,7 +90,7 @@ export const CONTENT = switchField({
 }).inOptions();
 
 export const CLOSE_CALL = closeCallMargin(
-	'A message whose best role leads the next by less than this score gets the route Close Call',
+	'A message whose best role leads the next by less than this score gets the route Close Call. Without this option the trigger finds the margin by itself.',
 ).shownAs({ displayOptions: { show: BY_ROLE } });
 
 export const GROUP = optionalField(

@@ -1,5 +1,5 @@
 import type { IDataObject, INodeExecutionData, INodeParameters } from 'n8n-workflow';
-import type { Context } from '../host/internals';
+import { hasWire, type Context } from '../host/internals';
 import {
 	CLOSE_CALL_OUTPUT,
 	hasOutputPerRole,
@@ -18,37 +18,45 @@ export class Outputs {
 	private readonly margin?: number;
 	private readonly perRole: boolean = false;
 
-	constructor(parameters: INodeParameters) {
+	/** Else a close call goes to its best role, since an output without a wire would lose it. */
+	private readonly sendsCloseCallsOn: boolean = true;
+
+	constructor(
+		private readonly context: Context,
+		parameters: INodeParameters,
+	) {
 		this.byRole = parameters.event === 'role';
 		if (!this.byRole) return;
 		this.perRole = hasOutputPerRole(parameters);
 		this.margin = marginOf(parameters);
-		this.destinations = roleDestinations(parameters);
-		if (this.margin !== undefined) this.destinations.push({ name: CLOSE_CALL_OUTPUT });
+		this.destinations = [...roleDestinations(parameters), { name: CLOSE_CALL_OUTPUT }];
+		this.sendsCloseCallsOn = !this.perRole || hasWire(context, this.destinations.length - 1);
 	}
 
 	/** The position of an item's destination, found by the name of its role. -1 if that role is gone. */
-	destinationOf({ role, lead }: IDataObject): number {
+	destinationOf(item: IDataObject): number {
 		if (!this.byRole) return 0;
-		const index = this.destinations.findIndex(({ name, texts }) => texts && name === role);
-		return index >= 0 && isCloseCall(lead, this.margin) ? this.destinations.length - 1 : index;
+		const index = this.destinations.findIndex(({ name, texts }) => texts && name === item.role);
+		const isForAPerson = index >= 0 && this.sendsCloseCallsOn && isCloseCall(item, this.margin);
+		return isForAPerson ? this.destinations.length - 1 : index;
 	}
 
-	async checkWires(context: Context): Promise<void> {
-		if (this.byRole) await checkWires(context, this.destinations, 'Then publish the workflow.');
+	async checkWires(): Promise<void> {
+		if (this.byRole)
+			await checkWires(this.context, this.destinations, 'Then publish the workflow.');
 	}
 
 	/** Every item must have a destination. */
 	share(items: IDataObject[]): INodeExecutionData[][] {
 		const { byRole, perRole, destinations, margin } = this;
 		const outputs = Array.from(
-			{ length: (perRole && destinations.length) || 1 },
+			{ length: perRole ? destinations.length : 1 },
 			(): INodeExecutionData[] => [],
 		);
 		items.forEach((item, index) => {
 			const place = this.destinationOf(item);
 			const json = byRole
-				? { ...item, close_call: isCloseCall(item.lead, margin), route: destinations[place].name }
+				? { ...item, close_call: isCloseCall(item, margin), route: destinations[place].name }
 				: item;
 			outputs[perRole ? place : 0].push({ json, pairedItem: { item: index } });
 		});

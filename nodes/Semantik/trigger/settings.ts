@@ -85,11 +85,10 @@ function readLookBack(parameters: Parameters, group: string | undefined): LookBa
 /** Reads the whole form but for the query, which needs the credential's target. Throws for a mistake in the form. */
 export function readSettings(context: Context, parameters: Parameters): Settings {
 	const credentialType = readCredentialType(parameters);
-	const hasCloseCall = form.CLOSE_CALL.read(parameters) !== undefined;
+	// `Outputs` takes the margin as it is saved, so a bad one is refused here.
+	form.CLOSE_CALL.read(parameters);
 	const byRole = form.EVENT.read(parameters) === 'role';
-	const roles = byRole
-		? readRoles(parameters, hasCloseCall ? CLOSE_CALL_OUTPUT : undefined)
-		: undefined;
+	const roles = byRole ? readRoles(parameters, CLOSE_CALL_OUTPUT) : undefined;
 	const group = roles ? undefined : form.GROUP.read(parameters);
 	const filter = readMetadataFilter(parameters, 0);
 	const chosen = form.ON_DISCONNECT.read(parameters);

@@ -128,8 +128,8 @@ export async function runTest(
 		group: undefined,
 		textWaitMs: Math.min(form.textWaitMs, TEXT_WAIT_MS),
 	};
-	const outputs = new Outputs(node.parameters);
-	await outputs.checkWires(context);
+	const outputs = new Outputs(context, node.parameters);
+	await outputs.checkWires();
 	const hint = (message: string | undefined): void => {
 		if (message && 'addExecutionHints' in context)
 			context.addExecutionHints({ message, type: 'info', location: 'outputPane' });

@@ -144,7 +144,7 @@ test('a timeout with requests in flight says that those may have been stored', a
 	const definition = { ...chain(MANUAL, action({ text: 'a' })), settings: { executionTimeout: 2 } };
 	await scene.n8n.run(definition, scene.credentials);
 	await until(() =>
-		/was stopped in execution \d+\. May have been stored: item 0\./.test(scene.n8n.output),
+		/was stopped in execution \d+\. May have been stored: row 1\./.test(scene.n8n.output),
 	);
 	expect(scene.standin.log).toHaveLength(1);
 });

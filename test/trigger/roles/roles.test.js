@@ -20,7 +20,7 @@ test.each([
 	[{}, ['main']],
 	[byRole([]), ['main']],
 	[{ event: 'role', roles: { values: TEAMS } }, ['main']],
-	[byRole([BILLING, { name: '' }]), ['Billing', 'Role 2']],
+	[byRole([BILLING, { name: '' }]), ['Billing', 'Role 2', 'Close Call']],
 	[
 		byRole([BILLING, { name: '{{ 1 }} "x"' }], { closeCall: 0 }),
 		['Billing', '{{ 1 }} "x"', 'Close Call'],
@@ -55,7 +55,7 @@ test('a message goes to the output of its role alone, with the runner-up and the
 });
 
 test.each([
-	[undefined, 0],
+	[undefined, 2],
 	[0, 2],
 ])('with Close Call Margin %s an exact tie goes to output %d', async (closeCall, output) => {
 	scene.standin.settings.scoreNoise = 0;
@@ -67,6 +67,33 @@ test.each([
 	expect([trigger.outputs, trigger.items]).toMatchObject([
 		[[id, output]],
 		[{ role: 'Zed', runner_up: 'Billing', lead: 0 }],
+	]);
+});
+
+/** Billing leads by about 0.1, at a score of about 0.6. */
+const NARROW = 'invoice payment parcel weather today sunny';
+
+test.each([
+	['no option', {}, 'Close Call', 2],
+	['a Close Call Margin of its own', { closeCall: 0.01 }, 'Billing', 0],
+])('with %s a narrow lead goes to %j', async (_, options, route, output) => {
+	const trigger = await listen(byRole([BILLING, DELIVERY], options));
+	const [id] = publish(NARROW);
+	await ranAll(trigger, 1);
+	expect([trigger.outputs, trigger.items]).toMatchObject([
+		[[id, output]],
+		[{ route, role: 'Billing' }],
+	]);
+});
+
+test('while Close Call has no wire, a close call goes to its best role, marked', async () => {
+	const change = ({ connections }) => connections.Trigger.main.splice(2);
+	const trigger = await listen(byRole([BILLING, DELIVERY]), { change });
+	const [id] = publish(NARROW);
+	await ranAll(trigger, 1);
+	expect([trigger.outputs, trigger.items]).toMatchObject([
+		[[id, 0]],
+		[{ route: 'Billing', close_call: true }],
 	]);
 });
 
@@ -235,8 +262,8 @@ test('a test gives some stored messages to each output, and takes nothing from t
 	const { outputs } = await runTest(parameters);
 	expect(outputs.map((items) => items.map(({ content }) => content))).toEqual([
 		Array(6).fill('invoice'),
-		['a late parcel'],
-		['invoice parcel'],
+		['invoice parcel', 'a late parcel'],
+		[],
 	]);
 	await ranAll(trigger, 14);
 });
@@ -245,5 +272,5 @@ test('with nothing stored, a test routes the first live message', async () => {
 	const result = runTest(byRole([BILLING, DELIVERY]));
 	await until(() => scene.standin.requests('search').length);
 	publish('parcel');
-	expect((await result).outputs).toMatchObject([[], [{ role: 'Delivery' }]]);
+	expect((await result).outputs).toMatchObject([[], [{ role: 'Delivery' }], []]);
 });

@@ -47,7 +47,7 @@ test.each([
 	[
 		'one is added',
 		[BILLING, DELIVERY, ACCOUNTS],
-		/Delete these wires: Accounts → Tell a person\. Draw these wires: Close Call → Tell a person\. Give each new output a step of its own: Accounts/,
+		/Delete these wires: Accounts → Tell a person\. Draw these wires: Close Call → Tell a person\. Wire each of these outputs to a step of its own.*: Accounts/,
 		['billing', 'delivery', 'accounts', 'a person'],
 	],
 	[
@@ -82,9 +82,9 @@ test.each([
 		'Tell billing',
 	],
 	[
-		'an output that is left unwired',
-		[BILLING, DELIVERY, ACCOUNTS],
-		['billing', 'delivery', undefined, 'a person'],
+		'a Close Call that is left unwired',
+		[BILLING, DELIVERY],
+		['billing', 'delivery'],
 		'Tell delivery',
 	],
 ])('%s passes', async (_, roles, wires, expected) => {
@@ -92,6 +92,12 @@ test.each([
 	scene.send(1, 'parcel');
 	await scene.pass(5000);
 	expect(told).toEqual([['parcel', expected]]);
+});
+
+test('a role that is added and not wired is refused', async () => {
+	await expect(
+		edit([BILLING, DELIVERY, ACCOUNTS], 'billing', 'delivery', undefined, 'a person'),
+	).rejects.toThrow(/step of its own.*: Accounts/);
 });
 
 test('a trigger that is renamed in the same edit is refused too', async () => {

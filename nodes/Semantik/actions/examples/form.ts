@@ -1,26 +1,42 @@
 import { LIMITS } from '../../api/limits';
-import { numberField, optionalField, requiredField } from '../../fields/field';
+import {
+	choiceField,
+	numberField,
+	optionalField,
+	requiredField,
+	switchOption,
+} from '../../fields/field';
 import { optionsPart, type FormPart } from '../../fields/form';
 import { minimumScore } from '../../fields/query';
 import { targetOptions } from '../../fields/target';
-import { cutAtBreak } from '../../host/cutText';
-import { asSeen, looseName } from '../../host/paths';
+import { asSeen, looseText } from '../../host/looseText';
 import { Problem } from '../../host/problem';
 import { toNamespace } from '../../host/target';
-import { checkBytes, toText } from '../../host/values';
+import { checkBytes, isBlank, scalarText, toText, toTrimmed } from '../../host/values';
 import { CONCURRENCY, type Run } from '../operation';
 import { TEXT, TEXT_FIELD, TEXT_SOURCE } from '../publish/form';
-import { readText } from '../publish/message';
 import type { Minimums } from './vote';
-
-/** A text is used as a query, towards whose bytes the service may count the namespace's name. */
-export const MOST_TEXT_BYTES = LIMITS.query.textBytes - LIMITS.nameLength;
 
 /** A label or a set's name, on one line, as metadata can hold it. */
 function toShortName(value: unknown, label: string): string {
-	const name = toText(asSeen(toText(value, label).replace(/\p{Cc}/gu, ' ')), label);
+	const name = toText(value, label)
+		.replace(/\p{Cc}+/gu, ' ')
+		.trim();
+	if (!asSeen(name)) throw new Problem(`${label} is empty`, `Fill in ${label}.`);
 	checkBytes(name, LIMITS.metadata.valueBytes, label, 'Shorten it.');
 	return name;
+}
+
+/** A column of choices, as in Airtable or Notion, gives a list even if only one is chosen. */
+export function toLabel(value: unknown, label: string): string {
+	const given = Array.isArray(value) && value.length < 2 ? value[0] : value;
+	if (isBlank(given) || scalarText(given) !== undefined) return toShortName(given, label);
+	throw Array.isArray(given)
+		? new Problem(
+				`${label} is a list of ${given.length}, and an example has one label`,
+				'Keep one in the row. To take the first, add [0] to the name of the field.',
+			)
+		: new Problem(`${label} is an object, not text`, 'Drag the field inside it that has the name.');
 }
 
 function toExamplesNamespace(value: unknown, label: string): string {
@@ -32,6 +48,18 @@ function toExamplesNamespace(value: unknown, label: string): string {
 	);
 }
 
+export const LABEL_SOURCE = choiceField({
+	displayName: 'Label Source',
+	name: 'labelSource',
+	type: 'options',
+	noDataExpression: true,
+	default: 'value',
+	options: [
+		{ name: 'Label Below', value: 'value', description: 'Type it, or use an expression' },
+		{ name: 'Input Field', value: 'field', description: 'Name a field, such as a column' },
+	],
+});
+
 export const LABEL = requiredField(
 	{
 		displayName: 'Label',
@@ -40,10 +68,26 @@ export const LABEL = requiredField(
 		default: '',
 		required: true,
 		placeholder: 'e.g. Billing',
-		description: 'The right answer for this text, such as its team. Drag the column here.',
+		description: 'The right answer for this text, such as its team',
+		displayOptions: { show: { labelSource: ['value'] } },
 	},
-	toShortName,
+	toLabel,
 );
+
+export const LABEL_FIELD = requiredField(
+	{
+		displayName: 'Label Field',
+		name: 'labelField',
+		type: 'string',
+		requiresDataPath: 'single',
+		default: 'label',
+		description: 'The name of the input field that holds the right answer, such as the team',
+		displayOptions: { show: { labelSource: ['field'] } },
+	},
+	toTrimmed,
+);
+
+export const labelFields: FormPart[] = [LABEL_SOURCE, LABEL, LABEL_FIELD];
 
 export const EXAMPLES_NAMESPACE = requiredField(
 	{
@@ -69,8 +113,17 @@ export const EXAMPLE_SET = optionalField(
 		description:
 			'A name that keeps these examples apart from those of other classifiers in the same namespace',
 	},
-	(value, label) => looseName(toShortName(value, label)),
+	(value, label) => looseText(toShortName(value, label)),
 ).inOptions();
+
+export const RAW_TEXT = switchOption({
+	displayName: 'Use Text As It Is',
+	name: 'rawText',
+	type: 'boolean',
+	default: true,
+	description:
+		"Whether to use all of a mail, with its markup, greeting, signature and quoted history, and not only its sender's new words",
+});
 
 const MIN_CONFIDENCE = numberField(
 	{
@@ -84,9 +137,7 @@ const MIN_CONFIDENCE = numberField(
 	{ fractions: true },
 ).inOptions();
 
-const MIN_SCORE = minimumScore(
-	'A text is left unsure if its nearest example scores below this. Check suggests a value.',
-);
+const MIN_SCORE = minimumScore('A text is left unsure if its nearest example scores below this');
 
 export const minimumOptions: FormPart[] = [MIN_CONFIDENCE, MIN_SCORE];
 
@@ -95,26 +146,21 @@ export const readMinimums = ({ parameters }: Run, item: number): Minimums => ({
 	score: MIN_SCORE.read(parameters, item) ?? -Infinity,
 });
 
-/** An item's text, or as much of its start as fits into a query. */
-export function readExampleText(run: Run, item: number): { text: string; isCut: boolean } {
-	const whole = readText(run, item).trim();
-	const text = cutAtBreak(whole, MOST_TEXT_BYTES).trim();
-	return { text, isCut: text !== whole };
-}
+/** The options that say where a set is. */
+export const setOptions: FormPart[] = [
+	EXAMPLE_SET,
+	...targetOptions.filter(({ path }) => path !== 'options.namespace'),
+];
 
-/** The form of an operation on examples. */
+/** The form of an operation that takes a text for each item. */
 export const exampleForm = (fields: FormPart[], options: FormPart[] = []): FormPart[] => [
 	TEXT_SOURCE,
 	TEXT.shownAs({
-		description: 'The text, such as a ticket. It works best without a greeting and a signature.',
+		description:
+			"The text, such as a ticket. Of a mail, plain or HTML, only the sender's new words are used.",
 	}),
 	TEXT_FIELD,
 	...fields,
 	EXAMPLES_NAMESPACE,
-	optionsPart([
-		EXAMPLE_SET,
-		...options,
-		...targetOptions.filter(({ path }) => path !== 'options.namespace'),
-		CONCURRENCY,
-	]),
+	optionsPart([...setOptions, ...options, RAW_TEXT, CONCURRENCY]),
 ];

@@ -1,6 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 import { excerpt } from '../../api/errors';
-import type { ItemRunner, Run } from '../operation';
+import type { OutputRules, Run } from '../operation';
 import { without } from '../output';
 import type { Ledger } from './ledger';
 
@@ -11,10 +11,7 @@ const bytesOf = (value: unknown): number =>
 	Buffer.byteLength(typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
 /** For Include Input Fields: no item may look both stored and failed, and the later parts of a text do not repeat all of it. */
-export function inputRules(
-	{ items, warn }: Run,
-	ledger: Ledger,
-): Pick<ItemRunner, 'keeps' | 'misleading'> {
+export function inputRules({ items, warn }: Run, ledger: Ledger): OutputRules {
 	let later = { item: -1, kept: {} };
 
 	function first(item: number): IDataObject {

@@ -6,9 +6,9 @@ import { ADVICE_FOR_KEYS } from '../../host/advice';
 import { Problem } from '../../host/problem';
 import { counted } from '../../host/words';
 import type { ItemRunner, Run } from '../operation';
-import { numberList } from '../output';
+import { numberList } from '../rowNames';
 import { Ledger } from './ledger';
-import { requestOf } from './message';
+import { readText, requestOf } from './message';
 import { checkBlankMetadata } from './metadata';
 import { inDoubt, isStored, storedParts, type ListRow } from './progress';
 import type { Published } from './searchable';
@@ -29,9 +29,17 @@ export const publishedOf = (row: ListRow, part: number, waitMs: number): Publish
 	waitMs,
 });
 
+export interface Publisher extends Required<Omit<ItemRunner, 'work' | 'output'>> {
+	ledger: Ledger;
+	/** Call before the first `storePart`. Finds the rows that are stored already. */
+	begin(): Promise<void>;
+	/** Gives the fields of the part's output. */
+	storePart(item: number, part: number): Promise<IDataObject>;
+}
+
 /** Stores each item once, for Publish and for Route. */
-export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
-	const { clock, items, loop } = run;
+export function publisher(run: Run): Publisher {
+	const { clock } = run;
 	const { ledger, discard } = Ledger.of(run);
 	const copies = new StoredCopies(run, ledger);
 	/** For each Idempotency Key that the user has given, the first item that has it. */
@@ -49,17 +57,12 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 		};
 		if (first === item || messageOf(first) === messageOf(item)) return;
 		throw new Problem(
-			`Idempotency Key "${excerpt(key)}" is also that of item ${first}, which has another text or other metadata`,
+			`Idempotency Key "${excerpt(key)}" is also that of row ${first + 1}, which has another text or other metadata`,
 			ADVICE_FOR_KEYS,
 		);
 	}
 
-	async function prepare(): Promise<void> {
-		// Under Continue On Fail, an item that cannot be read fails when its turn comes.
-		await loop.each(
-			items.length,
-			(item) => ledger.rows.has(item) || ledger.rowOf(run, item).catch(() => {}),
-		);
+	async function begin(): Promise<void> {
 		await ledger.begin(run);
 		const rows = [...ledger.rows.values()];
 		const isFirstTry = ledger.before.rows === 0 && !rows.some(isStored);
@@ -91,7 +94,7 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 			});
 	}
 
-	async function publishPart(item: number, part: number): Promise<IDataObject[]> {
+	async function storePart(item: number, part: number): Promise<IDataObject> {
 		const row = ledger.rows.get(item)!;
 		const { receipts, texts, metadataChanges } = row;
 		if (!receipts[part]) {
@@ -104,14 +107,12 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 			copies.note(receipt.message_id);
 		}
 		for (const warning of row.warnings) run.warn(warning);
-		return [
-			{
-				...receipts[part],
-				...(row.addsTime && { published_at: row.publishedAt }),
-				...(texts.length > 1 && { part: part + 1, parts: texts.length }),
-				...(metadataChanges.length > 0 && { metadata_changes: metadataChanges }),
-			},
-		];
+		return {
+			...receipts[part],
+			...(row.addsTime && { published_at: row.publishedAt }),
+			...(texts.length > 1 && { part: part + 1, parts: texts.length }),
+			...(metadataChanges.length > 0 && { metadata_changes: metadataChanges }),
+		};
 	}
 
 	function notes(item: number, error: unknown): string[] {
@@ -131,11 +132,11 @@ export function publisher(run: Run): ItemRunner & { ledger: Ledger } {
 	return {
 		ledger,
 		check,
-		prepare,
-		parts: async (item) => (await ledger.rowOf(run, item)).texts.length,
-		run: publishPart,
+		begin,
+		storePart,
+		textOf: (item) => readText(run, item),
 		notes,
-		async ended(complete) {
+		ended(complete) {
 			ledger.ended(run, complete);
 			if (ledger.skipped > 0) {
 				const earlier = ledger.record?.root.isRetry

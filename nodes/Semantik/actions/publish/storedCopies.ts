@@ -75,7 +75,10 @@ export class StoredCopies {
 					if (!['insufficient_scope', 'invalid_request'].includes(factsOf(error).code!))
 						throw error;
 				});
-			if (!page) return void warn(CANNOT_SEARCH);
+			if (!page) {
+				warn(CANNOT_SEARCH);
+				return undefined;
+			}
 			const copy = page.results.find(
 				(each) => !taken.has(each.message_id!) && isCopy(each, request, row.changingNames),
 			);
@@ -86,7 +89,8 @@ export class StoredCopies {
 			}
 			if (page.results.length < limit) break;
 		}
-		return void warn(SENT_AGAIN);
+		warn(SENT_AGAIN);
+		return undefined;
 	}
 
 	private knownIds(): Set<string> {

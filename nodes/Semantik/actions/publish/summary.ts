@@ -1,7 +1,7 @@
 import { inQueueMode } from '../../host/n8nProcess';
 import { counted, sentences } from '../../host/words';
 import type { FailureSummary, Run } from '../operation';
-import { numberList } from '../output';
+import { rowList } from '../rowNames';
 import type { Ledger } from './ledger';
 import { inDoubt, isStored, storedParts } from './progress';
 import type { ListRecord } from './record/record';
@@ -65,14 +65,14 @@ export function summaryOf(
 	}
 	const lists = Object.entries(groups)
 		.filter(([, numbers]) => numbers.length > 0)
-		.map(([label, numbers]) => `${label}: ${numberList('item', numbers)}.`);
+		.map(([label, numbers]) => `${label}: ${rowList(numbers)}.`);
 	const stored = before.stored + groups.Stored.length;
 	const rowsBefore = before.rows;
 	if (lists.length === 0 && stored === 0)
 		return {
 			rowsBefore,
 			headline: items.length > 1 ? 'Nothing was stored' : undefined,
-			details: sentences('No item was stored.', isBadRow && !asTool && OLD_ROW),
+			details: sentences('No row was stored.', isBadRow && !asTool && OLD_ROW),
 		};
 
 	const details = sentences(

@@ -4,7 +4,7 @@ import { numberField } from '../../fields/field';
 import { notice, optionsPart } from '../../fields/form';
 import { minimumScore } from '../../fields/query';
 import { targetOptions } from '../../fields/target';
-import { overrideSettings } from '../../host/internals';
+import { hasWire, overrideSettings } from '../../host/internals';
 import { number } from '../../host/words';
 import { choose } from '../../roles/choice';
 import { closeCallMargin, outputFields, readRoles, ROLES, type Roles } from '../../roles/form';
@@ -21,10 +21,10 @@ import { ADD_TIME, FIT, KEY, textFields } from '../publish/form';
 import { isStored } from '../publish/progress';
 import { metadataFields } from '../publish/metadata';
 import { publishedOf, publisher } from '../publish/publisher';
-import { judge, type StoredItem } from './judge';
+import { findScores, type StoredItem } from './scores';
 
 const CLOSE_CALL = closeCallMargin(
-	'An item whose best role leads the next by less than this score goes to Other, with "close_call" set to true',
+	'An item whose best role leads the next by less than this score goes to Other. Without this option the node finds the margin by itself.',
 );
 
 const MIN_SCORE = minimumScore('An item whose best role scores below this goes to Other');
@@ -53,10 +53,11 @@ const destinationsOf = (context: IExecuteFunctions): Destination[] => [
 ];
 
 function start(run: Run): ItemRunner {
-	const { context, parameters, items, asTool, loop } = run;
-	const { ledger, ...storing } = publisher(run);
+	const { context, parameters, items, list, asTool, loop } = run;
+	const { ledger, begin, storePart, ...storing } = publisher(run);
 	const names = destinationsOf(context).map(({ name }) => name);
 	const perRole = !asTool && hasOutputPerRole(context.getNode().parameters);
+	const sendsCloseCallsOn = !perRole || hasWire(context, names.indexOf(OTHER_OUTPUT));
 	const rolesOf = (item: number): Roles =>
 		parameters.once(readRoles, ROLES.path, () => readRoles(parameters, OTHER_OUTPUT, item));
 	/** The items that one round of searches serves. */
@@ -67,77 +68,75 @@ function start(run: Run): ItemRunner {
 	// n8n would add an empty item to Other whenever every item has found a role.
 	if (perRole) overrideSettings(context, { alwaysOutputData: false });
 
+	async function store(item: number): Promise<IDataObject[]> {
+		const [roles, waitMs] = [rolesOf(item), WAIT_LIMIT.read(parameters, item) * 1000];
+		const { message_id, published_at, metadata_changes } = await storePart(item, 0);
+		const row = ledger.rows.get(item)!;
+		const key = `${run.connection(item).accountId} ${row.targetHash} ${roles.id}`;
+		stored.set(item, {
+			...publishedOf(row, 0, waitMs),
+			item,
+			firstSentAt: row.firstSentAt!,
+			roles,
+			scores: new Map(),
+		});
+		if (!groups.has(key)) groups.set(key, { roles, all: [] });
+		groups.get(key)!.all.push(stored.get(item)!);
+		return [
+			{
+				message_id,
+				...(!!published_at && { published_at }),
+				...(!!metadata_changes && { metadata_changes }),
+			},
+		];
+	}
+
+	async function scoreGroups(): Promise<void> {
+		const all = [...groups.values()];
+		await loop.each(all.length, async (index) => {
+			const { roles, all: some } = all[index];
+			await findScores(run, roles, ledger.rows.get(some[0].item)!.target, some).catch(
+				(error: unknown) => {
+					for (const each of some) if (!each.isScored) each.error ??= error;
+				},
+			);
+		});
+	}
+
+	async function verdictOf(item: number): Promise<IDataObject> {
+		const { roles, scores, isScored, isSeen, unsearchable, error } = stored.get(item)!;
+		if (!isScored) throw error ?? stoppedError();
+		const best = choose(roles, scores);
+		const score = best?.score ?? null;
+		const isTooWeak = !!best && best.score < (MIN_SCORE.read(parameters, item) ?? -Infinity);
+		const { role = null, runner_up = null, lead = null } = (!isTooWeak && best) || {};
+		const close_call = isCloseCall({ score, lead }, CLOSE_CALL.read(parameters));
+		const route = role === null || (close_call && sendsCloseCallsOn) ? OTHER_OUTPUT : role;
+		counts[names.indexOf(route)]++;
+		const verdict = { route, role, score, runner_up, lead, close_call };
+		if (isSeen) return verdict;
+		run.warn('Some items went to Other because Semantik could not search for them: see "reason".');
+		return { ...verdict, reason: `${unsearchable}, so its role is not known` };
+	}
+
 	return {
 		...storing,
-		outputs: perRole ? { count: names.length, of: placeOf } : undefined,
-		keepsInput: !asTool,
-		misleading: (item) => VERDICT_FIELDS.filter((name) => Object.hasOwn(items[item].json, name)),
+		output: {
+			outputs: perRole ? { count: names.length, of: placeOf } : undefined,
+			keepsInput: !asTool,
+			misleading: (item) => VERDICT_FIELDS.filter((name) => Object.hasOwn(items[item].json, name)),
+		},
 		async check(item) {
 			rolesOf(item);
 			MIN_SCORE.read(parameters, item);
-			await storing.check!(item);
+			await storing.check(item);
 		},
-		async prepare() {
+		async work() {
 			CLOSE_CALL.read(parameters);
-			await storing.prepare!();
-		},
-		async run(item) {
-			const [roles, waitMs] = [rolesOf(item), WAIT_LIMIT.read(parameters, item) * 1000];
-			MIN_SCORE.read(parameters, item);
-			const [{ message_id, published_at, metadata_changes }] = await storing.run(item, 0);
-			const row = ledger.rows.get(item)!;
-			const key = `${run.connection(item).accountId} ${row.targetHash} ${roles.id}`;
-			stored.set(item, {
-				...publishedOf(row, 0, waitMs),
-				item,
-				firstSentAt: row.firstSentAt!,
-				roles,
-				scores: new Map(),
-			});
-			if (!groups.has(key)) groups.set(key, { roles, all: [] });
-			groups.get(key)!.all.push(stored.get(item)!);
-			return [
-				{
-					message_id,
-					...(!!published_at && { published_at }),
-					...(!!metadata_changes && { metadata_changes }),
-				},
-			];
-		},
-		async afterAll() {
-			const all = [...groups.values()];
-			await loop.each(all.length, async (index) => {
-				const { roles, all: some } = all[index];
-				await judge(run, roles, ledger.rows.get(some[0].item)!.target, some).catch(
-					(error: unknown) => {
-						for (const each of some) if (!each.isJudged) each.error ??= error;
-					},
-				);
-			});
-		},
-		async finish(item, _part, [output]) {
-			const { roles, scores, isJudged, isSeen, unsearchable, error } = stored.get(item)!;
-			if (!isJudged) throw error ?? stoppedError();
-			const best = choose(roles, scores);
-			const isTooWeak = !!best && best.score < (MIN_SCORE.read(parameters, item) ?? -Infinity);
-			const { role = null, runner_up = null, lead = null } = (!isTooWeak && best) || {};
-			const close_call = isCloseCall(lead, CLOSE_CALL.read(parameters));
-			const route = role === null || close_call ? OTHER_OUTPUT : role;
-			Object.assign(output, {
-				route,
-				role,
-				score: best?.score ?? null,
-				runner_up,
-				lead,
-				close_call,
-			});
-			if (!isSeen) {
-				output.reason = `${unsearchable}, so its role is not known`;
-				run.warn(
-					'Some items went to Other because Semantik could not search for them: see "reason".',
-				);
-			}
-			counts[placeOf(output)]++;
+			await begin();
+			await list.map(store);
+			await scoreGroups();
+			await list.amend(verdictOf);
 		},
 		notes(item, error) {
 			const row = ledger.rows.get(item);
@@ -147,12 +146,12 @@ function start(run: Run): ItemRunner {
 				again = 'Give it to a person, since Route would store it again.';
 			if (asTool) again = 'Do not send it again.';
 			return [
-				...storing.notes!(item, error),
+				...storing.notes(item, error),
 				row && isStored(row) ? `This item is stored. ${again}` : '',
 			];
 		},
-		async ended(complete) {
-			await storing.ended!(complete);
+		ended(complete) {
+			storing.ended(complete);
 			run.warn(names.map((name, index) => `${name}: ${number(counts[index])}`).join(', '), 'info');
 		},
 	};
@@ -171,7 +170,7 @@ export const route: Operation = {
 		...outputFields,
 		notice(
 			'routeNotice',
-			'Each item is stored in Semantik for good. To try roles out, use a namespace for tests.',
+			'Each item is stored in Semantik, and cannot be deleted. To try roles out, use a namespace for tests.',
 		),
 		...textFields,
 		ROLES,

@@ -68,7 +68,7 @@ export async function activate(
 	async function checkForm(): Promise<Settings> {
 		checkEngine(context);
 		const settings = readSettings(context, parameters);
-		await new Outputs(node.parameters).checkWires(context);
+		await new Outputs(context, node.parameters).checkWires();
 		return settings;
 	}
 	let checked: Promise<Settings> | undefined;

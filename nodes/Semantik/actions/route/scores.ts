@@ -26,17 +26,17 @@ export interface StoredItem extends Published {
 	/** Why no search will ever show that it is in the index. Unless a role's search finds it, it goes to Other. */
 	unsearchable?: string;
 	/** Every role that it fits has given its score. */
-	isJudged?: boolean;
+	isScored?: boolean;
 	error?: unknown;
 }
 
 /**
  * Finds the scores of `all`, which have one credential, target and set of roles. That a role's search
  * lacks a message means that it does not fit, but only if the message was in the index by then. So an
- * item is judged by the round of searches after the one that first saw it. Those that fit no role are
+ * item is scored by the round of searches after the one that first saw it. Those that fit no role are
  * in no round, and each is searched for by its own text.
  */
-export async function judge(
+export async function findScores(
 	run: Run,
 	roles: Roles,
 	target: Target,
@@ -92,7 +92,7 @@ export async function judge(
 					'Its role cannot be known for certain',
 					`${SHORTFALLS[shortfall]} Route fewer items at a time.`,
 				);
-			else each.isJudged = true;
+			else each.isScored = true;
 		}
 		const seenNow = pending.filter(({ isSeen, scores: own }) => !isSeen && own.size > 0);
 		for (const each of seenNow) each.isSeen = true;
@@ -126,9 +126,9 @@ export async function judge(
 		for (const each of pending)
 			if (!each.isSeen && each.notFound !== undefined && clock.now() >= startedAt + each.waitMs)
 				giveUp(each);
-		pending = pending.filter(({ isJudged, error }) => !isJudged && !error);
+		pending = pending.filter(({ isScored, error }) => !isScored && !error);
 		if (pending.every(({ isSeen, unsearchable }) => unsearchable && !isSeen)) {
-			for (const each of pending) each.isJudged = true;
+			for (const each of pending) each.isScored = true;
 			return;
 		}
 		const unseen = pending.filter(({ isSeen, unsearchable }) => !isSeen && !unsearchable);
