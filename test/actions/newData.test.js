@@ -29,7 +29,7 @@ function workflowOf(parameters, settings) {
 	}
 	const runAs =
 		(mode) =>
-		async (list, { laterFails, failsAt } = {}) => {
+		async (list, { laterFails, failsAt, endsAt } = {}) => {
 			const { standin } = scene;
 			standin.store.keys.clear();
 			if (failsAt !== undefined) {
@@ -40,7 +40,7 @@ function workflowOf(parameters, settings) {
 			const items = list.map((each) => ({
 				json: typeof each === 'string' ? { text: each } : each,
 			}));
-			const run = await execute(build(laterFails), START, items, credential, mode);
+			const run = await execute(build(laterFails), START, items, credential, mode, endsAt);
 			standin.faults.length = 0;
 			const { error, runData } = run.data.resultData;
 			const hints = runData.Semantik[0].hints?.map(({ message }) => message) ?? [];
@@ -116,6 +116,8 @@ describe.each([
 		async (how) => {
 			const run = workflowOf(parameters)[how];
 			await run(listOf('a', 'b'), { laterFails: true });
+			if (how === 'byHand')
+				expect((await run(listOf('c', 'd'))).error.message).toMatch(/^Nothing was sent/);
 			const { output } = await run(listOf('c', 'd'));
 			expect(output.map(({ message_id }) => message_id)).toEqual(
 				scene.standin.messages.slice(2).map(({ id }) => id),
@@ -150,16 +152,83 @@ describe('a run by hand', () => {
 		expect(stored()).toBe(12);
 	});
 
-	test("compares the execution's ID like any other value", async () => {
-		const { byHand } = workflowOf(withMetadata({ run: '={{ $execution.id }}' }));
-		await byHand(rows(4), { failsAt: 2 });
+	describe.each([
+		["the execution's ID", '={{ $execution.id }}'],
+		["an earlier step's time", '={{ $json.at }}'],
+	])('that has the texts of a failed run, with %s as a value,', (_, at) => {
+		const stamped = () => rows(20).map((text) => ({ text, at: String(performance.now()) }));
+		let workflow, first, second;
+		beforeEach(async () => {
+			workflow = workflowOf(withMetadata({ by: 'a', at }));
+			first = await workflow.byHand(stamped(), { failsAt: 12 });
+			second = await workflow.byHand(stamped());
+		});
+
+		test('sends nothing, and names the value and both ways on', () => {
+			expect([stored(), second.error.message, second.error.description]).toEqual([
+				12,
+				expect.stringMatching(
+					/^Nothing was sent, because execution \d+ .* value of Metadata "at"$/,
+				),
+				expect.stringMatching(/press Retry on execution \d+.*by hand once more\.$/),
+			]);
+		});
+
+		test('is finished by Retry on the failed run, and not by one on the run that asked', async () => {
+			expect([(await workflow.press(second)).status, stored()]).toEqual(['error', 12]);
+			expect([(await workflow.press(first)).status, stored()]).toEqual(['success', 20]);
+		});
+
+		test('stores all as new when it is run once more', async () => {
+			expect([(await workflow.byHand(stamped())).error, stored()]).toEqual([undefined, 32]);
+		});
+	});
+
+	test('goes on from a run that Execute step has ended at this node, until a run has reached the later steps', async () => {
+		const { byHand } = workflowOf();
+		await byHand(rows(4), { endsAt: 'Semantik' });
+		await byHand(rows(4), { endsAt: 'Semantik' });
+		expect([(await byHand(rows(4))).output.length, stored()]).toEqual([4, 4]);
+		await byHand(rows(4), { endsAt: 'Later' });
 		await byHand(rows(4));
-		expect(stored()).toBe(6);
+		expect(stored()).toBe(12);
+	});
+
+	const ticket = (i) => ({ customer: `C${i}`, text: `row ${i}`, note: '', cc: null });
+	const withText = (text) => workflowOf({ textSource: 'value', text });
+
+	test.each([
+		['={{ $json.customer }}: {{ $json.txet }}', '$json.txet'],
+		["={{ $json.subject + ': ' + $json.text }}", '$json.subject'],
+		["={{ $json.customer }}: {{ $json['a b'].trim() }}", "$json['a b']"],
+		["={{ $json.customer }}: {{ $('Start').first().json.txet }}", "$('Start').first().json.txet"],
+	])('is refused for the Text %s, of which a webhook warns', async (text, field) => {
+		const [{ byHand, webhook }, list] = [withText(text), [0, 1].map(ticket)];
+		const words = expect.stringContaining(`${field} in Text is missing in all 2 rows`);
+		expect([(await byHand(list)).error.message, stored()]).toEqual([words, 0]);
+		expect((await webhook(list)).hints).toEqual([words]);
+	});
+
+	test.each([
+		'={{ $json.text }} {{ $json.note }} {{ $json.cc }}',
+		"={{ $json.text }} {{ $json.subject ?? '' }}",
+		'={{ $json.text }} {{ $json.text.length }}',
+		'={{ $json.text }} {{ $json.rare }}',
+	])('takes the Text %s', async (text) => {
+		const { error, hints } = await withText(text).byHand([ticket(0), { ...ticket(1), rare: 'a' }]);
+		expect([error, hints, stored()]).toEqual([undefined, [], 2]);
+	});
+
+	test('takes metadata from a column that is there, and empty in every row', async () => {
+		const { byHand } = workflowOf(
+			withMetadata({ note: '={{ $json.note }}', cc: '={{ $json.cc }}' }),
+		);
+		expect([(await byHand([0, 1].map(ticket))).error, stored()]).toEqual([undefined, 2]);
 	});
 
 	test('is refused for a metadata value that every row lacks, of which a webhook only warns', async () => {
 		const { byHand, webhook } = workflowOf(withMetadata({ tag: '={{ $json.tag }}' }));
-		expect((await byHand(rows(2))).error.message).toMatch(/"tag" is empty or missing in all 2/);
+		expect((await byHand(rows(2))).error.message).toMatch(/"tag" is missing in all 2/);
 		expect([(await webhook(rows(2))).hints, stored()]).toEqual([
 			[expect.stringMatching(/"tag" is empty/)],
 			2,
@@ -175,7 +244,10 @@ describe('the error', () => {
 			'webhook',
 			/press Retry on this execution.*Executions tab.*new execution would store every row again/,
 		],
-		['byHand', /run the workflow by hand again: that skips the stored rows.*Executions tab/],
+		[
+			'byHand',
+			/run the workflow by hand again: that skips each stored row whose text and metadata are the same.*Executions tab/,
+		],
 	])('says which rule applies, and where Retry is (%s)', async (how, words) => {
 		expect(wordsOf(await workflowOf()[how](rows(4), { failsAt: 2 }))).toMatch(words);
 	});

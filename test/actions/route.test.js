@@ -74,7 +74,10 @@ test.each([
 	['a Close Call Margin of its own', { closeCall: 0.01 }, true, [[], [0], []], false],
 	['no wire on Other', {}, false, [[], [0], []], true],
 ])('a narrow lead with %s', async (_, options, isWired, ids, close_call) => {
-	const result = await route(['invoice payment parcel weather today sunny'], { options, isWired });
+	const result = await route(['invoice payment parcel red green blue black white'], {
+		options,
+		isWired,
+	});
 	expect([idsBy(result), result.outputs.flat()]).toMatchObject([
 		ids,
 		[{ role: 'Billing', close_call }],

@@ -198,3 +198,22 @@ test('with one output, roles may be edited freely', async () => {
 		switch: TICKETS.slice(0, 4).sort(),
 	});
 });
+
+test.each([
+	[true, /cannot be used on n8n's new engine.*add a Switch/],
+	[false, /^$/],
+])("on n8n's new engine, with an output for each role: %s", async (outputPerRole, words) => {
+	const { description, execute: step } = scene.process.skippingTypes['n8n-nodes-semantik.semantik'];
+	// That engine gives a step no execution context.
+	function withoutContext() {
+		delete this.runExecutionData.executionData.runtimeData;
+		return step.call(this);
+	}
+	const { error } = await scene.skipping(
+		scene.publish(
+			{ operation: 'route', outputPerRole, text: 'invoice', roles: { values: FIRST.roles } },
+			{ types: { 'n8n-nodes-semantik.semantik': { description, execute: withoutContext } } },
+		),
+	);
+	expect(error ? `${error.message} ${error.description}` : '').toMatch(words);
+});

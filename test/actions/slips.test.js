@@ -10,12 +10,12 @@ describe.each([
 	[
 		'a Metadata Field that no item of a list has',
 		{ text: 'a', metadataMode: 'inputFields', metadataFields: 'id, custmer' },
-		/"custmer" is empty or missing in all 2 items.*Correct its spelling/,
+		/"custmer" is missing in all 2 rows.*Correct its spelling/,
 	],
 	[
-		'a metadata value that is empty on every row',
+		'a metadata value that every row lacks',
 		row('by', '={{ $json.auther }}'),
-		/"by" is empty or missing in all 2 items/,
+		/"by" is missing in all 2 rows/,
 	],
 	[
 		'a fixed Text with an expression',

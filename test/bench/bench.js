@@ -9,7 +9,7 @@ const { N8n } = require('../support/n8n/server');
 const { startService } = require('./service');
 
 // `reading` weighs memory, so it comes before any part that leaves some to be freed.
-const IN_ENGINE = ['reading', 'billing', 'recovering', 'gaps', 'routing', 'sharing'];
+const IN_ENGINE = ['reading', 'billing', 'recovering', 'gaps', 'routing', 'sharing', 'teaching'];
 const PARTS = [...IN_ENGINE, 'publishing', 'executions', 'bursts'];
 
 const shown = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });

@@ -40,10 +40,10 @@ module.exports = async function billing({ tls, scratch }) {
 			};
 		});
 
-	const content = (perSecond, seconds, { lateOne, options } = {}) =>
+	const content = (perSecond, seconds, { lateOne, options, indexLagMs = 500 } = {}) =>
 		withScene(async (scene) => {
 			const { clock, standin, process } = scene;
-			standin.settings.indexLagMs = 500;
+			standin.settings.indexLagMs = indexLagMs;
 			const { Stream } = process.require('./api/stream');
 			const { setPaused } = Stream.prototype;
 			let pauses = 0;
@@ -107,6 +107,8 @@ module.exports = async function billing({ tls, scratch }) {
 			'one in 2 s, Batch Wait 30 s': content(0.5, 300, {
 				options: { batchSize: 100, batchWait: 30 },
 			}),
+			'50 a second, index lag 1 s': content(50, 60, { indexLagMs: 1000 }),
+			'300 a second, index lag 1 s': content(300, 30, { indexLagMs: 1000 }),
 		},
 		1,
 	);

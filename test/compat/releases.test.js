@@ -13,10 +13,12 @@ const RELEASES = fs.readdirSync(__dirname).filter((name) => /^\d/.test(name));
  * A notice holds no value. An option that was added is saved with its value, so a switch may start as on.
  * In version 1.1 Rule had a default for each Kind, which is what today's one default stands for.
  * Three options of the trigger are gone, and n8n drops their values.
+ * Catch Up and a tool's Limit have today's defaults in every version: see the changelog of 0.6.0.
  */
 const mayChange = (line, version) =>
 	/: notice =|\.options\.\w+: boolean =/.test(line) ||
 	/\.options\.(catchUpDelay|contentWait|silenceLimit):/.test(line) ||
+	/^semantikTrigger\.catchUp: |^semantik\.limit: /.test(line) ||
 	(version === '1.1' && line.includes('.rule: '));
 
 /** But Not and Like This, Unlike That are worded anew. The query keeps its start, each of its texts and its window. */

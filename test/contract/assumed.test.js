@@ -4,6 +4,7 @@ const { randomUUID } = require('node:crypto');
 const { fullSearch } = require('../../dist/nodes/Semantik/api/fullSearch');
 const { conesOf, firstHalves } = require('../../dist/nodes/Semantik/api/rings');
 const { anyOfTexts, narrowed, writeQuery } = require('../../dist/nodes/Semantik/api/semql');
+const { anchorOf } = require('../../dist/nodes/Semantik/actions/examples/catalogue/format');
 const { worded } = require('../../dist/nodes/Semantik/fields/wording');
 const { live, useService } = require('./service');
 
@@ -214,5 +215,56 @@ assumed(
 	'A workflow could feed itself.',
 	async () => {
 		expect((await resultFor(ids[0], QUERY)).metadata).toHaveProperty('n8n_origin');
+	},
+);
+
+assumed(
+	'a subscription takes the wording of But Not, and obeys it',
+	'A trigger with But Not could not be published, or would run for what it should leave out.',
+	async () => {
+		const stream = await service.subscribe(butNot('parcel shipping'));
+		const [wanted] = await Promise.all(
+			[TOPIC, `${TOPIC} for parcel shipping`].map((text) => publish(text)),
+		);
+		await service.pass(15_000);
+		expect(stream.events.flatMap(({ message_id }) => message_id ?? [])).toEqual([wanted]);
+	},
+);
+
+assumed(
+	'a search for a text gives all of its versions, and a search near it gives all or none',
+	'Classify could miss a correction, and give the old label.',
+	async () => {
+		const text = `the courier lost my kettle ${randomUUID().slice(0, 8)}`;
+		const versions = await Promise.all(Array.from({ length: 5 }, () => publish(text)));
+		const foundBy = async (anchor) =>
+			idsOf(await search(anyOfTexts([anchor]), { limit: 100 })).filter((id) =>
+				versions.includes(id),
+			).length;
+		await service.until(async () => (await foundBy(text)) === versions.length);
+		for (const near of ['the courier lost my kettle', 'a lost kettle', 'the courier'])
+			expect([0, versions.length]).toContain(await foundBy(near));
+	},
+);
+
+assumed(
+	"messages with an anchor's vector are that anchor's nearest, and a search gives them all",
+	'Teach, Forget and Get Many would fail, since a set could not be listed.',
+	async () => {
+		const anchor = anchorOf(randomUUID(), 0);
+		const first = await publish(anchor);
+		const { vector } = await service.until(() =>
+			resultFor(first, anyOfTexts([anchor]), { limit: 3, include_vector: true }),
+		);
+		const entries = [first];
+		for (let i = 0; i < 20; i++)
+			entries.push(
+				(await service.call('publish', { items: [{ text: `entry ${i}`, vector }] })).body
+					.message_id,
+			);
+		const nearest = async () => idsOf(await search(anyOfTexts([anchor]))).slice(0, entries.length);
+		await service.until(
+			async () => (await nearest()).filter((id) => entries.includes(id)).length === entries.length,
+		);
 	},
 );

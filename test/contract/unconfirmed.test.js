@@ -57,28 +57,29 @@ test('Does a string know backslash escapes?', async () => {
 	answer((await isValid('"a \\"b\\" c"')) ? 'Yes.' : 'No.');
 });
 
-test('Is the JSON form of a query accepted?', async () => {
-	const query = JSON.stringify({ match: { distance: { anchor: 'a refund' } }, window: 'PT90S' });
-	const { status } = await service.call('search', { query, limit: 1 });
-	expect([200, 400]).toContain(status);
-	answer(status === 200 ? 'Yes.' : 'No.');
-});
-
-test.each([
-	['Are -- comments accepted?', 'MATCH DISTANCE("a refund") -- why\nWINDOW 90s -- and when'],
-	['Is a quoted ISO 8601 WINDOW accepted?', 'MATCH DISTANCE("a refund") WINDOW "PT30M"'],
-	['Is a bare ISO 8601 WINDOW accepted?', 'MATCH DISTANCE("a refund") WINDOW PT30M'],
-	['May CONTRAST go without REPEL?', 'MATCH CONTRAST(ATTRACT ["a refund"])'],
-])('%s', async (_, query) => {
-	const { status } = await service.call('search', { query, limit: 1 });
-	expect([200, 400]).toContain(status);
-	answer(status === 200 ? 'Yes.' : 'No.');
-});
-
-test('Does a reply carry a Date, and how far is it from this machine?', async () => {
+// The nodes are built for either answer to these, so they are printed and are no tests.
+afterAll(async () => {
+	if (!live) return;
+	const say = (question, text) => process.stderr.write(`ANSWER ${question} ${text}\n`);
+	const queries = {
+		'Is the JSON form of a query accepted?': JSON.stringify({
+			match: { distance: { anchor: 'a refund' } },
+			window: 'PT90S',
+		}),
+		'Are -- comments accepted?': 'MATCH DISTANCE("a refund") -- why\nWINDOW 90s -- and when',
+		'Is a quoted ISO 8601 WINDOW accepted?': 'MATCH DISTANCE("a refund") WINDOW "PT30M"',
+		'Is a bare ISO 8601 WINDOW accepted?': 'MATCH DISTANCE("a refund") WINDOW PT30M',
+		'May CONTRAST go without REPEL?': 'MATCH CONTRAST(ATTRACT ["a refund"])',
+	};
+	for (const [question, query] of Object.entries(queries)) {
+		const { status } = await service.call('search', { query, limit: 1 });
+		say(question, status === 200 ? 'Yes.' : `No (${status}).`);
+	}
 	const { date } = await service.post('health', '');
-	expect(date === null || Date.parse(date) > 0).toBe(true);
-	answer(date ? `Yes, ${Math.round((Date.parse(date) - Date.now()) / 1000)} s ahead.` : 'No.');
+	say(
+		'Does a reply carry a Date, and how far is it from this machine?',
+		date ? `Yes, ${Math.round((Date.parse(date) - Date.now()) / 1000)} s ahead.` : 'No.',
+	);
 });
 
 test('Does a quiet stream send keepalives?', async () => {

@@ -2,10 +2,17 @@ const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
+const { MAILS } = require('../support/mails');
 const { npmInstall, pack, root, tempDir } = require('../support/n8n/package');
 const { run } = require('../support/n8n/programs');
 const { useN8n } = require('../support/n8n/scene');
 const { action } = require('../support/workflows');
+
+/** The folders of the dependencies, and of theirs. */
+const LIBRARIES = Object.entries(require('../../package-lock.json').packages).flatMap(
+	([folder, { inBundle }]) => (inBundle ? folder : []),
+);
+const nameIn = (folder) => folder.split('node_modules/').at(-1);
 
 /** With no npm. Returns the package's folder. */
 async function unpack(nodesDir) {
@@ -48,13 +55,10 @@ test('the tarball holds what runs, and no more', async () => {
 	const dir = tempDir('pack');
 	const { files } = await pack(dir);
 	fs.rmSync(dir, { recursive: true });
-	const runs =
-		/^dist\/(credentials|nodes|icons)\/.*\.(js|node\.json|svg)$|^node_modules\/(undici|eventsource-parser|proxy-from-env)\//;
-	expect(files.filter((file) => !runs.test(file))).toEqual([
-		'LICENSE',
-		'README.md',
-		'package.json',
-	]);
+	const runs = (file) =>
+		/^dist\/(credentials|nodes|icons)\/.*\.(js|node\.json|svg)$/.test(file) ||
+		LIBRARIES.some((folder) => file.startsWith(`${folder}/`));
+	expect(files.filter((file) => !runs(file))).toEqual(['LICENSE', 'README.md', 'package.json']);
 });
 
 const ROUTES = [
@@ -76,17 +80,26 @@ describe.each(ROUTES)('installed from %s', (_, install) => {
 		});
 	});
 
-	test('it brings its three dependencies, and no n8n-workflow', () => {
+	test('it brings its dependencies, and no n8n-workflow', () => {
 		const manifests = fs.readdirSync(scene.n8n.nodesDir, { recursive: true });
 		const names = manifests.flatMap(
-			(file) => /node_modules\/([^/]+)\/package\.json$/.exec(file)?.[1] ?? [],
+			(file) => /node_modules\/((?:@[^/]+\/)?[^/]+)\/package\.json$/.exec(file)?.[1] ?? [],
 		);
-		expect(names.sort()).toEqual([
-			'eventsource-parser',
-			'n8n-nodes-semantik',
-			'proxy-from-env',
-			'undici',
-		]);
+		expect(names.sort()).toEqual([...LIBRARIES.map(nameIn), 'n8n-nodes-semantik'].sort());
+	});
+
+	test('Teach reads an HTML mail', async () => {
+		const text = MAILS['Gmail, HTML']('my parcel', 'my invoice');
+		await scene.run(
+			action({
+				resource: 'example',
+				operation: 'teach',
+				text,
+				label: 'A',
+				examplesNamespace: 'examples',
+			}),
+		);
+		expect(scene.standin.messages.map((message) => message.text)).toContain('my parcel');
 	});
 
 	test('Publish, Search and the trigger run', async () => {

@@ -6,8 +6,8 @@ const scene = useScene();
 const { pass, send, stream } = scene;
 
 test.each([
-	[1, {}, false],
-	[1, { options: { includeContent: true } }, true],
+	[1, {}, true],
+	[1, { options: { includeContent: false } }, false],
 	[1.1, {}, true],
 	[1.2, {}, true],
 	[1.2, { includeContent: false }, false],
@@ -22,9 +22,9 @@ test.each([
 });
 
 test.each([
-	[1, {}, false],
-	[1, { catchUp: true }, true],
-	[1.1, {}, false],
+	[1, {}, true],
+	[1, { catchUp: false }, false],
+	[1.1, {}, true],
 	[1.2, {}, true],
 	[1.2, { catchUp: false }, false],
 	[1.3, {}, true],

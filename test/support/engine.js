@@ -5,6 +5,7 @@ const { createRunExecutionData, Workflow } = require('n8n-workflow');
 const { Semantik } = require('../../dist/nodes/Semantik/Semantik.node');
 const { SemantikTrigger } = require('../../dist/nodes/Semantik/SemantikTrigger.node');
 const { flags, storedExecutions } = require('./database');
+const { delay } = require('./until');
 const { action, chain, credentialType, node, outputOf } = require('./workflows');
 
 /** A node type whose work is `execute`, for what stands around our nodes in a test. */
@@ -88,12 +89,18 @@ function runExecution(workflow, data, credential, mode, rootMode) {
 	const additional = additionalData(credential, mode, rootMode);
 	const { executionId: id } = additional;
 	// What Execute Sub-workflow asks of n8n's server. `code` is the built workflow.
-	additional.executeWorkflow = async ({ code }, _data, { inputData, parentExecution }) => {
+	additional.executeWorkflow = async (
+		{ code },
+		_data,
+		{ inputData, parentExecution, doNotWaitToFinish },
+	) => {
 		const start = stackOf(code.getNode(START.name), inputData);
 		const sub = createRunExecutionData({ executionData: start, parentExecution });
-		const { resultData } = (
-			await runExecution(code, sub, credential, 'integrated', additional.rootExecutionMode)
-		).data;
+		// In n8n a sub-workflow never begins in the millisecond in which the step before has ended.
+		await delay(2);
+		const running = runExecution(code, sub, credential, 'integrated', additional.rootExecutionMode);
+		if (doNotWaitToFinish) return { running, data: [null] };
+		const { resultData } = (await running).data;
 		if (resultData.error)
 			throw Object.assign(new Error(resultData.error.message), {
 				description: resultData.error.description,
@@ -103,6 +110,7 @@ function runExecution(workflow, data, credential, mode, rootMode) {
 	// The nodes ask for it only after they have a record, and then for no more than this.
 	const keep = ({ executionData, resultData: { error } }) =>
 		storedExecutions.set(id, {
+			parentExecution: data.parentExecution,
 			resultData: { error },
 			executionData: {
 				runtimeData: executionData.runtimeData,
@@ -110,7 +118,8 @@ function runExecution(workflow, data, credential, mode, rootMode) {
 			},
 		});
 	storedExecutions.set(id, {
-		resultData: {},
+		parentExecution: data.parentExecution,
+		resultData: { runData: JSON.parse(JSON.stringify(data.resultData.runData)) },
 		executionData: Object.create(data.executionData, { nodeExecutionStack: { value: [{}] } }),
 	});
 	additional.hooks.addHandler(
@@ -125,11 +134,14 @@ const stackOf = (start, items) => ({
 	nodeExecutionStack: [{ node: start, data: { main: [items] }, source: null }],
 });
 
-/** Starts an execution at the node `start` with `items`. */
-const execute = (workflow, start, items, credential, mode = 'trigger') =>
+/** Starts an execution at the node `start` with `items`. `endsAt` names the node whose Execute step was pressed. */
+const execute = (workflow, start, items, credential, mode = 'trigger', endsAt = undefined) =>
 	runExecution(
 		workflow,
-		createRunExecutionData({ executionData: stackOf(start, items) }),
+		createRunExecutionData({
+			executionData: stackOf(start, items),
+			startData: { destinationNode: endsAt && { nodeName: endsAt, mode: 'inclusive' } },
+		}),
 		credential,
 		mode,
 	);
@@ -190,6 +202,7 @@ module.exports = {
 	plainType,
 	retry,
 	runAction,
+	runExecution,
 	START,
 	startWorkflow,
 };

@@ -16,6 +16,7 @@ test('gives ten stored matches at once, in the shape of a match', async () => {
 	expect(output[0]).toEqual({
 		message_id: best,
 		score: expect.closeTo(1),
+		would_run: 1,
 		content: 'refund',
 		metadata: { by: 'a' },
 		content_missing: false,
@@ -44,7 +45,31 @@ test('shows the weakest matches that would run beside the best, and counts all, 
 		'refund a1 a2 a3 a4 a5',
 	]);
 	expect(hints[0]).toMatch(
-		/^1,202 stored messages of the last 7 days would have run\. These are the 5 best and the 5 weakest\./,
+		/^1,202 stored messages of the last 7 days would have run\. These go from the best to the weakest\./,
+	);
+});
+
+test('spreads its ten evenly over the scores, each with the number that its score lets run', async () => {
+	scene.standin.settings.scoreNoise = 0;
+	const padded = (words, i) =>
+		['refund', ...Array.from({ length: words }, (_, k) => `w${i}x${k}`)].join(' ');
+	for (let i = 0; i < 120; i++) scene.standin.seed(padded(i % 12, i));
+	const { output } = await run();
+	const scores = output.map(({ score }) => score);
+	expect([scores, scores.filter((score) => score > 0.45 && score < 0.9).length >= 4]).toEqual([
+		scores.toSorted((a, b) => b - a),
+		true,
+	]);
+	for (const { score, would_run } of [output[3], output[7]])
+		expect((await run({ options: { minScore: score } })).hints[0]).toMatch(
+			RegExp(`^${would_run} stored`),
+		);
+});
+
+test('says at once, with the best score, that Minimum Score leaves out all', async () => {
+	scene.standin.seed('refund kettle');
+	expect((await run({ options: { minScore: 0.9 } })).error.message).toMatch(
+		/^Minimum Score \(0\.9\) leaves out every stored match\. The best scores 0\.7/,
 	);
 });
 

@@ -10,6 +10,7 @@ const OF_ONE_ITEM: ErrorCode[] = [
 	'idempotency_key_conflict',
 	'request_too_large',
 	'invalid_query',
+	'wording_refused',
 	'stopped',
 ];
 

@@ -26,6 +26,8 @@ export interface Run {
 	clock: Clock;
 	/** Aborts when the execution is cancelled or an item has failed it. */
 	signal: AbortSignal;
+	/** Whether the operation's form has this option, so that advice may name it. */
+	offers(option: FormPart): boolean;
 	connection(item: number): ItemConnection;
 	/** Makes a request with the item's credential, unless those to the same target keep failing. */
 	send<T>(
@@ -64,7 +66,7 @@ export interface ItemRunner {
 	output?: OutputRules;
 	/** For an item's error: its text, and what became of it. */
 	textOf?(item: number): string;
-	notes?(item: number, error: unknown): string[];
+	remarks?(item: number, error: unknown): string[];
 }
 
 /** What a run did before it failed, for its error. */

@@ -45,7 +45,7 @@ export async function outputOf(
 	}
 
 	function addFailed(item: number, cause: unknown, keepsInput: boolean): void {
-		const words = errorText(cause, 'action', ...(runner?.notes?.(item, cause) ?? []));
+		const words = errorText(cause, 'action', ...(runner?.remarks?.(item, cause) ?? []));
 		// Beside a summary, the position of an error does not tell which row it is for.
 		const error = rules.summary ? `${rowName(run, runner, item)}: ${words}` : words;
 		const misleading = keepsInput || toErrorOutput ? (rules.misleading?.(item) ?? []) : [];

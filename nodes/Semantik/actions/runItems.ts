@@ -2,6 +2,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { childController } from '../api/abort';
 import type { Clock } from '../api/clock';
 import { factsOf, stoppedError } from '../api/errors';
+import { hasOption } from '../fields/form';
 import { attempt } from '../host/files';
 import { overrideSettings } from '../host/internals';
 import { toNodeError } from '../host/nodeError';
@@ -66,14 +67,14 @@ async function problemOf(
 	const { error, item, refused } = failure;
 	const isBadRow = !!refused || factsOf(error).code === 'idempotency_key_conflict';
 	const { headline, details = '', rowsBefore = 0 } = (await runner?.failed?.(isBadRow)) ?? {};
-	const notes = sentences(
-		...(item === undefined ? [] : (runner?.notes?.(item, error) ?? [])),
+	const remarks = sentences(
+		...(item === undefined ? [] : (runner?.remarks?.(item, error) ?? [])),
 		rowsOfFailure(run, runner, failure),
 		item !== undefined &&
 			rowsBefore > 0 &&
 			`Row ${item + 1} of this pass is row ${rowsBefore + item + 1} of the whole list.`,
 	);
-	const { message, description, request, context } = explain(error, 'action', notes, details);
+	const { message, description, request, context } = explain(error, 'action', remarks, details);
 	const firstLine = headline ? `${message.replace(/\.$/, '')}. ${headline}` : message;
 	return { problem: new Problem(firstLine, description, request, context), details };
 }
@@ -119,6 +120,7 @@ export async function runItems(
 		loop,
 		clock,
 		signal,
+		offers: (option) => hasOption(chosenOperation(parameters).form, option),
 		connection: (item) => connections(item),
 		async send(item, target, request) {
 			const { client, accountId } = connections(item);

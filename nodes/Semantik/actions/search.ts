@@ -138,14 +138,17 @@ async function fetchResults(
 	const sentQueries: string[] = [];
 	const search = async (request: () => SearchRequest): ReturnType<Client['search']> =>
 		await send(item, target, async (client) => {
-			const noted = (): SearchRequest => {
+			const recorded = (): SearchRequest => {
 				const current = request();
 				sentQueries[0] ??= current.query;
 				return current;
 			};
 			const isFirst = sentQueries.length === 0;
-			return await client.search(noted).catch(async (error: unknown) => {
-				throw query.handWritten && isFirst ? await client.locateFault(error, semql) : error;
+			return await client.search(recorded).catch(async (error: unknown) => {
+				if (isFirst && query.handWritten) throw await client.locateFault(error, semql);
+				throw isFirst && query.unworded
+					? await client.blameWording(error, target, query.unworded)
+					: error;
 			});
 		});
 
@@ -223,13 +226,13 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 	if (query.aboutCut) run.warn('About was cut to fit into a query: see "about_cut".');
 
 	const found = kept.slice(0, wanted).map((result) => resultOf(run, result, target.namespace));
-	const notes = {
+	const ofPage = {
 		page,
 		...(query.aboutCut && { about_cut: true }),
 		...(query.includeQuery && { query: sent }),
 	};
 	if (OUTPUT.read(parameters) === 'perInput')
-		return [{ found: found.length > 0, results: found, ...notes }];
+		return [{ found: found.length > 0, results: found, ...ofPage }];
 	if (found.length === 0 && run.asTool) {
 		// The model is not told what other messages hold, since the filter may keep customers apart.
 		const whole = ofFilter ? 'None meets the filter on metadata.' : INDEX_LAG;
@@ -239,7 +242,7 @@ async function searchItem(run: Run, item: number): Promise<IDataObject[]> {
 				: 'Not all stored messages could be checked: use more specific words.';
 		return [{ found: false, message: `No matches. ${more}` }];
 	}
-	return found.map((result) => ({ ...result, ...notes }));
+	return found.map((result) => ({ ...result, ...ofPage }));
 }
 
 function start(run: Run): ItemRunner {

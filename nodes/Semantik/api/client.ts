@@ -6,6 +6,7 @@ import { exactInteger, isObject, parseObject, type JsonObject } from './json';
 import { LIMITS } from './limits';
 import type { Pacer } from './pacer';
 import { NO_RETRY, REQUEST_RETRY, Retrier, type RetryPolicy } from './retry';
+import { overLast } from './semql';
 
 type Endpoint = keyof typeof LIMITS.bodyBytes;
 
@@ -154,6 +155,15 @@ export class Client {
 		if (!fault) return error;
 		const cause = `Query has an error at line ${fault.line}, column ${fault.col}: ${fault.message}`;
 		return error.with({ code: 'invalid_query', cause });
+	}
+
+	/** If `error` refuses a query whose conditions Semantik takes as the plain clauses of `unworded`, gives one that says so. */
+	async blameWording(error: unknown, target: Target, unworded: string): Promise<unknown> {
+		if (!(error instanceof SemantikError) || error.facts.code !== 'invalid_request') return error;
+		const request = { ...target, query: overLast(unworded, 1), limit: 1 };
+		if (!(await this.search(request, NO_RETRY).catch(() => undefined))) return error;
+		const cause = `Semantik does not take the way in which this node compares a condition with About. ${error.facts.cause}`;
+		return error.with({ code: 'wording_refused', cause });
 	}
 
 	/** One attempt. `send` throws the reply's error; a token that is refused is renewed once. `body` is asked when the token is there. */

@@ -65,6 +65,7 @@ type ClientCode =
 	| 'invalid_query'
 	| 'group_refused'
 	| 'top_refused'
+	| 'wording_refused'
 	| 'roles_at_cap'
 	| 'stopped';
 

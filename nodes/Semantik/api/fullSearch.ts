@@ -117,7 +117,10 @@ class Walk {
 		}
 		const narrower = rings.length > 0 ? halvesOf(rings.at(-1)!) : undefined;
 		const halves = narrower ?? firstHalves(await this.sample(rings, results));
-		if (!halves) return void (this.shortfall ??= 'split');
+		if (!halves) {
+			this.shortfall ??= 'split';
+			return;
+		}
 
 		const unaccounted: Unaccounted = new Map(results.map((each) => [each.message_id, each.score]));
 		this.beingSplit.push(unaccounted);
@@ -175,7 +178,10 @@ class Walk {
 		if (this.ended) return undefined;
 		const query =
 			rings.length > 0 ? narrowed(this.search.query, conesOf(rings)) : this.search.query;
-		if (!query) return void this.end('split');
+		if (!query) {
+			this.end('split');
+			return undefined;
+		}
 		const request = {
 			...target,
 			query,
@@ -185,7 +191,8 @@ class Walk {
 		return await this.window.search(send, request, laterMs).catch((error: unknown) => {
 			// A split has the query twice, and vectors too, which may pass the limits of one query.
 			if (rings.length === 0 || factsOf(error).code !== 'invalid_request') throw error;
-			return void (this.shortfall ??= 'split');
+			this.shortfall ??= 'split';
+			return undefined;
 		});
 	}
 

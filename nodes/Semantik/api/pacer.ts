@@ -32,7 +32,7 @@ export class Pacer {
 	/** Requests that have succeeded. */
 	passed = 0;
 	/** Counts the slowdowns. Refusals of requests that were sent together are one slowdown. */
-	round = 0;
+	phase = 0;
 	private perSecond = 0;
 	private climbUntil = -Infinity;
 	private roundStart: { at: number; passed: number };
@@ -80,16 +80,16 @@ export class Pacer {
 		if (this.recent[0] < now - 2000) this.recent = this.recent.filter((at) => at > now - 1000);
 	}
 
-	/** A request that was sent in `round` got a 429 that asks for `waitMs`. */
-	refused(round: number, waitMs: number): void {
+	/** A request that was sent in `phase` got a 429 that asks for `waitMs`. */
+	refused(phase: number, waitMs: number): void {
 		const first = !this.slowed;
 		this.resumeAt = Math.max(this.resumeAt, this.clock.now() + waitMs);
-		if (round !== this.round) return;
+		if (phase !== this.phase) return;
 		this.nextSlot = this.resumeAt + Math.random() * JITTER * waitMs;
-		// A round lasts until its wait is over: that is the time that the service asks for its requests.
+		// A phase lasts until its wait is over: that is the time that the service asks for its requests.
 		const seconds = (this.resumeAt - this.roundStart.at) / 1000;
 		const passed = this.passed - this.roundStart.passed;
-		// The average is too low for a round in which the rate climbed, or that was partly idle.
+		// The average is too low for a phase in which the rate climbed, or that was partly idle.
 		const since = this.resumeAt - 1000 - (first ? waitMs : 0);
 		const lately = this.recent.filter((at) => at > since).length;
 		const allowed = Math.max(passed / Math.max(1, seconds), lately);
@@ -101,7 +101,7 @@ export class Pacer {
 		this.perSecond = Math.max(SHARE_OF_ALLOWED * allowed, floor, LOWEST_PER_S);
 		this.climbUntil = first ? this.resumeAt + CLIMB.forMs : this.climbUntil;
 		this.roundStart = { at: this.resumeAt, passed: this.passed };
-		this.round++;
+		this.phase++;
 	}
 
 	private letThrough(): void {

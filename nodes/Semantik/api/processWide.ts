@@ -1,5 +1,5 @@
 /** The number changes with the shape of anything that is kept here, since releases may share it. */
-const KEY = Symbol.for('n8n-nodes-semantik 5');
+const KEY = Symbol.for('n8n-nodes-semantik 6');
 
 /**
  * One value for the whole process. Updating the package in the editor loads its modules again while

@@ -54,7 +54,7 @@ export class Retrier {
 		for (let failures = 0, tries = 1; ; tries++) {
 			if (pacer.slowed) await pacer.turn(signal);
 			if (signal.aborted) throw last ?? stoppedError();
-			const { round } = pacer;
+			const { phase } = pacer;
 			let failure: unknown;
 			try {
 				const result = await attempt(last?.facts.uncertain ?? false);
@@ -73,7 +73,7 @@ export class Retrier {
 			if (!throttled || pacer.passed === passedAtLastFailure) failures++;
 			passedAtLastFailure = pacer.passed;
 			const waitMs = backoffMs(policy, Math.max(1, failures), retryAfterMs);
-			if (throttled) pacer.refused(round, Math.min(retryAfterMs || waitMs, policy.longestHintMs));
+			if (throttled) pacer.refused(phase, Math.min(retryAfterMs || waitMs, policy.longestHintMs));
 			if (failures >= policy.attempts || tries >= MOST_ATTEMPTS || clock.now() + waitMs > lastStart)
 				throw tries > 1 ? last.with({ tries }) : last;
 			if (!throttled) await sleep(clock, waitMs, signal);

@@ -44,8 +44,10 @@ export class SilenceWatch {
 			if (!this.paused) this.silentMs += TICK_MS;
 			// The first tick after a byte may come at once, so it does not count.
 			const silentMs = this.silentMs - TICK_MS;
-			if (silentMs < (this.rhythm.limitMs ?? Infinity))
-				return void afterUnlessAborted(this.clock, TICK_MS, signal, tick);
+			if (silentMs < (this.rhythm.limitMs ?? Infinity)) {
+				afterUnlessAborted(this.clock, TICK_MS, signal, tick);
+				return;
+			}
 			// The service may have slowed its keepalives, and then the old limit would fail every stream.
 			if (!this.hasBeaten && this.rhythm.limitMs) this.rhythm.limitMs *= 2;
 			onSilence(silentMs / 1000);

@@ -37,6 +37,9 @@ export const optionsPart = (options: FormPart[]): FormPart =>
 		options: entriesOf(options.map(checkPlace)).sort(byLabel),
 	});
 
+export const hasOption = (form: FormPart[], { entries: [wanted] }: FormPart): boolean =>
+	entriesOf(form).some(({ options = [] }) => options.some(({ name }) => name === wanted.name));
+
 /**
  * Adds conditions to those that `parts` have. n8n stops checking at a condition whose field holds an
  * expression, so the new ones come first. Its own `updateDisplayOptions` would put them last.

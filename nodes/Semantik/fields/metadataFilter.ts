@@ -85,7 +85,7 @@ function valuesOf(metadata: Record<string, unknown>, name: string): string[] {
 	return keys.map((key) => asSeen(String(metadata[key])));
 }
 
-function note(found: Set<string>, texts: string[]): void {
+function keepSome(found: Set<string>, texts: string[]): void {
 	for (const text of texts) if (found.size <= MOST_LISTED) found.add(text);
 }
 
@@ -96,7 +96,7 @@ function listed(found: Set<string>): string {
 
 /** Judges messages by their metadata, and remembers enough of them to say why it keeps none. */
 export class MetadataFilter {
-	judged = 0;
+	tested = 0;
 	private kept = 0;
 	private readonly names = new Set<string>();
 	/** For each rule, the values that messages had under its name. */
@@ -108,17 +108,17 @@ export class MetadataFilter {
 
 	keeps(given: unknown): boolean {
 		const metadata = isObject(given) ? given : {};
-		note(this.names, Object.keys(metadata));
+		keepSome(this.names, Object.keys(metadata));
 		const verdicts = this.rules.map(({ name, equal, value }, index) => {
 			const values = valuesOf(metadata, name);
-			note(this.values[index], values);
+			keepSome(this.values[index], values);
 			// Where several names fit and disagree, the message is left out either way.
 			return equal
 				? values.length > 0 && values.every((each) => each === value)
 				: !values.includes(value);
 		});
 		const keeps = verdicts.every(Boolean);
-		this.judged++;
+		this.tested++;
 		if (keeps) this.kept++;
 		return keeps;
 	}
@@ -131,7 +131,7 @@ export class MetadataFilter {
 		const rule = this.rules.find(
 			({ equal }, index) => this.values[index].size === 0 && (equal || !lossesOnly),
 		);
-		if (!rule || this.judged === 0) return undefined;
+		if (!rule || this.tested === 0) return undefined;
 		const have =
 			this.names.size > 0 ? `The names are ${listed(this.names)}.` : 'They have no metadata.';
 		return `Metadata Filter names "${excerpt(rule.name)}", which no matching message has, so it ${rule.equal ? 'leaves out all of them' : 'leaves out nothing'}. ${have}`;
@@ -139,7 +139,7 @@ export class MetadataFilter {
 
 	/** The same, or else that it has left out every message. */
 	remark(): string | undefined {
-		if (this.unknownName() || this.judged === 0 || this.kept > 0) return this.unknownName();
+		if (this.unknownName() || this.tested === 0 || this.kept > 0) return this.unknownName();
 		const have = this.rules.map(
 			({ name }, index) => `"${excerpt(name)}" is ${listed(this.values[index])}`,
 		);

@@ -2,7 +2,7 @@ import type { INodeProperties } from 'n8n-workflow';
 import type { Target } from '../api/client';
 import { isObject } from '../api/json';
 import { LIMITS } from '../api/limits';
-import { writeQuery, type Conditions } from '../api/semql';
+import { writeQuery } from '../api/semql';
 import { cutAtBreak } from '../host/cutText';
 import type { Parameters } from '../host/parameters';
 import { Problem } from '../host/problem';
@@ -20,7 +20,7 @@ import {
 } from './field';
 import { notice, type FormPart } from './form';
 import { checkLimits, textBytes } from './queryLimits';
-import { NO_ROOM_TO_COMPARE, worded } from './wording';
+import { worded } from './wording';
 
 export const semqlField = (changes: Partial<INodeProperties>): Field<string> =>
 	requiredField(
@@ -31,9 +31,9 @@ export const semqlField = (changes: Partial<INodeProperties>): Field<string> =>
 			typeOptions: { rows: 4 },
 			default: '',
 			required: true,
-			placeholder: 'MATCH DISTANCE("refunds") AND NOT DISTANCE("shipping")',
+			placeholder: 'MATCH DISTANCE("refunds") OR DISTANCE("chargebacks")',
 			description:
-				'A SemQL query, sent as written. To look for text from earlier nodes use Simple mode, where that text cannot change the query.',
+				'A SemQL query, sent as written. Use Simple mode for text from earlier nodes, which cannot change the query there, and for But Not: a plain NOT leaves out most wanted messages too.',
 			...changes,
 		},
 		// The start is kept, so that lint's line and column are those of the form.
@@ -130,8 +130,10 @@ export const queryOptions: FormPart[] = [INCLUDE_QUERY, INCLUDE_VECTOR, MIN_SCOR
 
 export interface QueryText {
 	semql: string;
-	/** In Simple mode: the conditions before they were worded. */
-	asTyped?: Conditions;
+	/** The same conditions as plain clauses, if the node has worded some as comparisons. */
+	unworded?: string;
+	/** Why a But Not is a plain NOT, if one is. */
+	plainNot?: string;
 	/** The user wrote the SemQL, so a refusal is worth a call to lint. */
 	handWritten: boolean;
 	/** About was too long, and only its start is in the query. */
@@ -147,7 +149,7 @@ export interface QueryOptions {
 	minScore: number;
 }
 
-/** A result that has no score is kept: there is nothing to judge it by. */
+/** A result that has no score is kept: there is nothing to compare. */
 export const scoresEnough = (
 	{ minScore }: Pick<QueryOptions, 'minScore'>,
 	score: number | undefined,
@@ -181,12 +183,13 @@ function buildSemql(
 	const reach = TIME_WINDOW.read(parameters, item);
 	const [text, window] = reach && 'text' in reach ? [reach.text] : [undefined, reach];
 	const isSemql = typeof about === 'string' && SEMQL_CLAUSE.test(about.slice(0, 200).toUpperCase());
-	const sent = worded(conditions);
-	const warning =
-		sentences(isSemql && SEMQL_IN_ABOUT, sent.isPlain && NO_ROOM_TO_COMPARE) || undefined;
+	const { conditions: sent, plainNot } = worded(conditions);
+	const warning = sentences(isSemql && SEMQL_IN_ABOUT, plainNot) || undefined;
+	const [semql, unworded] = [sent, conditions].map((each) => writeQuery({ ...each, window: text }));
 	return {
-		semql: writeQuery({ ...sent.conditions, window: text }),
-		asTyped: { ...conditions, window: text },
+		semql,
+		unworded: unworded === semql ? undefined : unworded,
+		plainNot,
 		handWritten: false,
 		aboutCut,
 		window,

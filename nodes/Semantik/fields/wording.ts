@@ -8,8 +8,14 @@ import { excessOf } from './queryLimits';
 /** With more But Not topics than this, the full wording would leave no room to split a full page. */
 const MOST_IN_FULL = 3;
 
-export const NO_ROOM_TO_COMPARE =
-	'The query has no room to compare But Not with About, so But Not may leave out messages that you want. Shorten the texts, or remove some conditions.';
+const LEAVES_OUT_MORE = 'So it leaves out all that is near it, which may be most of what you want.';
+
+/** Why a But Not is a plain NOT, and what to do. */
+const PLAIN_NOT = {
+	noRoom: `The query has no room to compare But Not with About. ${LEAVES_OUT_MORE} Shorten the texts, or remove some conditions.`,
+	noWords: `But Not can be compared only with an About in words, and this one is a vector. ${LEAVES_OUT_MORE} Write About in words.`,
+	noTopic: `A But Not with a direction, a vector or Nearest Only cannot be compared with About. ${LEAVES_OUT_MORE} Make it a plain topic.`,
+};
 
 const contrast = (attract: Anchor[], repel: Anchor[]): Clause => ({
 	kind: 'contrast',
@@ -58,12 +64,15 @@ function withLikenessReversed(conditions: Conditions): Conditions {
 	return { ...conditions, all: others, none: [...none, ...reversed] };
 }
 
-/** The conditions as they are sent. `isPlain`: a But Not had to stay a plain NOT, for lack of room. */
-export function worded(typed: Conditions): { conditions: Conditions; isPlain: boolean } {
+/** The conditions as they are sent. `plainNot` says why a But Not had to stay a plain NOT, if one did. */
+export function worded(typed: Conditions): { conditions: Conditions; plainNot?: string } {
 	const conditions = withLikenessReversed(typed);
 	const subject = subjectOf(conditions);
 	const topics = conditions.none.filter(topicOf).length;
-	if (!subject || topics === 0) return { conditions, isPlain: false };
+	const hasOther = conditions.none.some((clause) => !topicOf(clause) && clause.kind !== 'contrast');
+	const ofOthers = hasOther ? PLAIN_NOT.noTopic : undefined;
+	if (topics === 0) return { conditions, plainNot: ofOthers };
+	if (!subject) return { conditions, plainNot: PLAIN_NOT.noWords };
 	const fitting = (topics <= MOST_IN_FULL ? [isAbout, touches] : [touches])
 		.map((wording) => ({
 			...conditions,
@@ -73,5 +82,5 @@ export function worded(typed: Conditions): { conditions: Conditions; isPlain: bo
 			}),
 		}))
 		.find((each) => !excessOf(each));
-	return { conditions: fitting ?? conditions, isPlain: !fitting };
+	return { conditions: fitting ?? conditions, plainNot: fitting ? ofOthers : PLAIN_NOT.noRoom };
 }

@@ -45,6 +45,8 @@ const ADVICE: Record<ErrorCode, Advice> = {
 	invalid_query: 'Correct the SemQL there, or switch Query Mode to Simple.',
 	group_refused:
 		'All members of a Group must use the same kinds of condition, but for those under But Not. Give this trigger the kinds that the others have, or another Group.',
+	wording_refused:
+		'Nothing is wrong with Namespace. Remove the conditions But Not and Like This, Unlike That, and leave unwanted messages out with Minimum Score, or with a Classify as the next step.',
 	top_refused:
 		'A trigger cannot know which messages will be the nearest, so remove TOP from Query.',
 	roles_at_cap:

@@ -1,7 +1,7 @@
-import type { IExecuteFunctions, IExecutionContext } from 'n8n-workflow';
-import { rootModeOf } from './internals';
+import type { IExecuteFunctions, IExecutionContext, IRunExecutionData } from 'n8n-workflow';
+import { isMadeUp, ownExecutionData, rootModeOf } from './internals';
 
-/** The execution that a user sees, and can retry: this one, or the one that called its sub-workflow. */
+/** The execution that a user sees, and can retry: this one, or the one that waits for its sub-workflow. */
 export interface Root {
 	id: string;
 	/**
@@ -17,28 +17,81 @@ export interface Root {
 }
 
 /** Nothing if n8n has no such execution, or cannot say. */
+const storedDataOf = async (
+	context: IExecuteFunctions,
+	id: string,
+): Promise<IRunExecutionData | undefined> =>
+	await context.getExecutionDataById(id).catch(() => undefined);
+
 export const storedContextOf = async (
 	context: IExecuteFunctions,
 	id: string,
 ): Promise<IExecutionContext | undefined> =>
-	(await context.getExecutionDataById(id).catch(() => undefined))?.executionData?.runtimeData;
+	(await storedDataOf(context, id))?.executionData?.runtimeData;
+
+/** An error workflow has a parent too, and so has a call that does not wait. No Retry of that parent runs them again. */
+function callerOf(data: IRunExecutionData | undefined): string | undefined {
+	const { parentExecutionId, source } = data?.executionData?.runtimeData ?? {};
+	const { executionId = parentExecutionId, shouldResume } = data?.parentExecution ?? {};
+	const startMode = source ?? data?.executionData?.nodeExecutionStack[0]?.node?.type;
+	const isErrorWorkflow = startMode === 'error' || startMode === 'n8n-nodes-base.errorTrigger';
+	return isErrorWorkflow || shouldResume === false ? undefined : executionId;
+}
+
+/** This execution as its own root, whether or not it has a caller. */
+export function ownRoot(context: IExecuteFunctions): Root {
+	const [id, mode, about] = [
+		context.getExecutionId(),
+		context.getMode(),
+		context.getExecutionContext(),
+	];
+	return {
+		id,
+		lineage: about?.establishedAt ?? Number(id),
+		isRetry: mode === 'retry',
+		byHand: (mode === 'retry' ? about?.source : mode) === 'manual',
+		inSubWorkflow: false,
+	};
+}
 
 export async function rootOf(context: IExecuteFunctions): Promise<Root> {
-	const own = context.getExecutionId();
-	let [id, about] = [own, context.getExecutionContext()];
-	while (about?.parentExecutionId) {
-		id = about.parentExecutionId;
-		about = await storedContextOf(context, id);
-	}
-	const mode =
-		id === own || context.getMode() === 'retry' ? context.getMode() : rootModeOf(context);
+	let id: string | undefined;
+	let data: IRunExecutionData | undefined = ownExecutionData(context);
+	for (let caller; (caller = callerOf(data)); id = caller)
+		data = await storedDataOf(context, caller);
+	if (!id) return ownRoot(context);
+	const about = data?.executionData?.runtimeData;
+	// n8n hands the mode on through a call that does not wait, too. The root of such a call was not started by hand.
+	const isCalled = !!data?.parentExecution;
+	const mode = context.getMode() === 'retry' ? 'retry' : rootModeOf(context);
 	return {
 		id,
 		lineage: about?.establishedAt ?? Number(id),
 		isRetry: mode === undefined ? undefined : mode === 'retry',
-		byHand: (mode === 'retry' ? about?.source : mode) === 'manual',
-		inSubWorkflow: id !== own,
+		byHand: !isCalled && (mode === 'retry' ? about?.source : mode) === 'manual',
+		inSubWorkflow: true,
 	};
+}
+
+/**
+ * A Retry is stored with the steps that it does not run again, and without the one that failed. This gives
+ * a test for whether a time lies in one of those steps. Nothing if n8n cannot say.
+ */
+export async function timesOfKeptSteps(
+	context: IExecuteFunctions,
+	retry: string,
+): Promise<((time: number) => boolean) | undefined> {
+	const runData = (await storedDataOf(context, retry))?.resultData.runData;
+	const steps = Object.values(runData ?? {})
+		.flat()
+		.filter((step) => !isMadeUp(step));
+	return (
+		runData &&
+		((time) =>
+			steps.some(
+				({ startTime, executionTime }) => time >= startTime && time <= startTime + executionTime,
+			))
+	);
 }
 
 /** `gone`: n8n has deleted the execution, or never saved it. */

@@ -30,8 +30,17 @@ export function attempt<T>(work: () => T): T | undefined {
 	}
 }
 
+export function succeeds(work: () => void): boolean {
+	try {
+		work();
+		return true;
+	} catch {
+		return false;
+	}
+}
+
 /** Returns whether the file was there, and is gone. */
-export const remove = (file: string): boolean => !!attempt(() => (fs.unlinkSync(file), true));
+export const remove = (file: string): boolean => succeeds(() => fs.unlinkSync(file));
 
 /** Throws if it cannot. A reader never sees half of the text. */
 export function replaceFile(file: string, text: string): void {
@@ -46,7 +55,7 @@ export function replaceFile(file: string, text: string): void {
 }
 
 export const writeObject = (file: string, value: object): boolean =>
-	!!attempt(() => (replaceFile(file, JSON.stringify(value)), true));
+	succeeds(() => replaceFile(file, JSON.stringify(value)));
 
 export const readText = async (file: string): Promise<string> =>
 	await fs.promises.readFile(file, 'utf8').catch(() => '');

@@ -5,6 +5,7 @@ import type {
 	INodeExecutionData,
 	IRun,
 	IRunExecutionData,
+	ITaskData,
 	ITriggerFunctions,
 	IWorkflowExecuteAdditionalData,
 	Workflow,
@@ -110,8 +111,26 @@ export async function credentialVaries(context: IExecuteFunctions, type: string)
 	}
 }
 
+/** After a kill n8n makes up a run for each step that had begun, though a Retry starts from before them. */
+export const isMadeUp = ({ executionStatus, data }: ITaskData): boolean =>
+	executionStatus === 'crashed' || !!data?.main?.[0]?.[0]?.json.isArtificialRecoveredEventItem;
+
 /** How many times this node has run in this execution and in the one that it retries. */
-export const passOf = (context: IExecuteFunctions): number => internals(context).runIndex;
+export function passOf(context: IExecuteFunctions): number {
+	const { runIndex, runExecutionData } = internals(context);
+	const [first] = runExecutionData.resultData.runData[context.getNode().name] ?? [];
+	return runIndex > 0 && first && isMadeUp(first) ? runIndex - 1 : runIndex;
+}
+
+/** This execution's own data, in the shape in which n8n stores it. */
+export const ownExecutionData = (context: IExecuteFunctions): IRunExecutionData =>
+	internals(context).runExecutionData;
+
+/** Whether a user has run the workflow only up to a step, and a step after this node has not run. */
+export function endedEarly(context: IExecuteFunctions, { data }: IRun): boolean {
+	const later = [...stepsAfter(context, context.getNode().name)];
+	return !!data.startData?.destinationNode && later.some((name) => !data.resultData.runData[name]);
+}
 
 /** Whether this is the step at which the execution that is being retried had failed. */
 export const isRetriedStep = (context: IExecuteFunctions): boolean =>

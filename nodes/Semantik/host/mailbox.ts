@@ -26,7 +26,10 @@ export async function ask<T>(owner: string, question: object): Promise<T | undef
 	for (let waitedMs = 0; name && waitedMs < ANSWERED_WITHIN_MS; waitedMs += LOOK_EVERY_MS) {
 		await delay(LOOK_EVERY_MS);
 		const answer = await readObject<T>(`${name}.answer`);
-		if (answer) return (remove(`${name}.answer`), answer);
+		if (answer) {
+			remove(`${name}.answer`);
+			return answer;
+		}
 		if (waitedMs >= TAKEN_WITHIN_MS && remove(`${name}.question`)) break;
 	}
 	return undefined;

@@ -5,6 +5,8 @@ import { allNodes, type Context } from './internals';
 // What a triggered workflow publishes is marked in its metadata, so that its trigger can skip it.
 
 export const ORIGIN = 'n8n_origin';
+/** The name of the field Metadata Source. */
+export const METADATA_SOURCE = 'metadataMode';
 
 /** Steps that run another workflow or free code, which may publish. */
 const CALLS_OUT = /\.(executeWorkflow|toolWorkflow|retrieverWorkflow)$|langchain\.code$/;
@@ -36,9 +38,9 @@ export function originToWrite(context: IExecuteFunctions): string | undefined {
 
 /** Whether any step of the workflow may publish a message. */
 export const canPublish = (context: Context): boolean =>
-	allNodes(context).some(({ type, disabled, parameters: { operation } }) => {
-		const publishes =
-			/\.semantik(Tool)?$/.test(type) && /^(publish|route)$/.test(String(operation));
+	allNodes(context).some(({ type, disabled, parameters }) => {
+		// n8n gives a node the fields that its form shows, and each operation that stores a message has this one.
+		const publishes = /\.semantik(Tool)?$/.test(type) && METADATA_SOURCE in parameters;
 		return !disabled && (publishes || CALLS_OUT.test(type));
 	});
 

@@ -21,17 +21,17 @@ export class Problem extends Error {
 	}
 }
 
-/** Any error in the words for `place`, with `notes` after its advice. */
-export function explain(error: unknown, place: Place, ...notes: string[]): Problem {
-	const withNotes = (advice: unknown): string => [advice, ...notes].filter(Boolean).join(' ');
+/** Any error in the words for `place`, with `remarks` after its advice. */
+export function explain(error: unknown, place: Place, ...remarks: string[]): Problem {
+	const withRemarks = (advice: unknown): string => [advice, ...remarks].filter(Boolean).join(' ');
 	if (error instanceof SemantikError) {
-		return new Problem(error.message, withNotes(adviceFor(error.facts, place)), error.facts);
+		return new Problem(error.message, withRemarks(adviceFor(error.facts, place)), error.facts);
 	}
 	// What n8n has stored of an error is a plain object.
-	if (!isObject(error)) return new Problem(String(error), withNotes(''));
+	if (!isObject(error)) return new Problem(String(error), withRemarks(''));
 	const { description, context } = error as Partial<Problem>;
 	const request = error instanceof Problem ? error.request : undefined;
-	return new Problem(String(error.message), withNotes(description), request, context);
+	return new Problem(String(error.message), withRemarks(description), request, context);
 }
 
 /** For places that show only an error's message. */
@@ -40,5 +40,5 @@ export function inOneMessage({ message, description, request, context }: Problem
 	return new Problem(whole, '', request, context);
 }
 
-export const errorText = (error: unknown, place: Place, ...notes: string[]): string =>
-	inOneMessage(explain(error, place, ...notes)).message;
+export const errorText = (error: unknown, place: Place, ...remarks: string[]): string =>
+	inOneMessage(explain(error, place, ...remarks)).message;

@@ -46,18 +46,24 @@ export function repairsOf(before: Output[], now: Output[], workflow: Workflow): 
 	const isForAll = (step: Step): boolean =>
 		(before[0].name === ONE_OUTPUT && isAmong(before[0].steps, step)) ||
 		(wiredRoles.length > 1 && wiredRoles.every(({ steps }) => isAmong(steps, step)));
-	const wasFedBy = (outputs: Output[], step: Step): boolean =>
-		!isForAll(step) && outputs.some(({ steps }) => isAmong(steps, step));
+	const stillThere = (old: Output | undefined): Step[] =>
+		workflow.steps.filter((step) => isAmong(old?.steps ?? [], step));
 
 	function wiresToMend(output: Output, place: number): { wrong: Step[]; missing: Step[] } {
-		const fed = workflow.steps.filter((step) => isAmong(earlier[place]?.steps ?? [], step));
+		const fed = stillThere(earlier[place]);
 		const added = output.steps.filter((step) => !isAmong(fed, step));
 		// An output that had no wire has nothing to keep, but must not take over the wire of its position.
 		if (fed.length === 0) {
-			const atItsPosition = before.slice(place, place + 1);
-			return { wrong: added.filter((step) => wasFedBy(atItsPosition, step)), missing: [] };
+			const ofPosition = stillThere(before[place]);
+			const isTakenOver = ofPosition.every((step) => isAmong(added, step));
+			return {
+				wrong: isTakenOver ? ofPosition.filter((step) => !isForAll(step)) : [],
+				missing: [],
+			};
 		}
-		const ofOthers = added.filter((step) => wasFedBy(before, step));
+		const ofOthers = added.filter(
+			(step) => !isForAll(step) && before.some(({ steps }) => isAmong(steps, step)),
+		);
 		const ownAdded = added.filter((step) => !ofOthers.includes(step));
 		// A step that the user has put into the wire still leads to the one that was fed.
 		const isReached = (step: Step): boolean =>
@@ -74,8 +80,9 @@ export function repairsOf(before: Output[], now: Output[], workflow: Workflow): 
 		toDelete.push(...wrong.map(wireTo));
 		toDraw.push(...missing.map(wireTo));
 		const needsWire = isRole(output) || output.name === ONE_OUTPUT;
-		if (needsWire && output.steps.length - wrong.length + missing.length === 0)
-			toWire.push(output.name);
+		const left = [...output.steps.filter((step) => !isAmong(wrong, step)), ...missing];
+		const hasLostItsStep = wrong.length > 0 && missing.length === 0 && left.every(isForAll);
+		if (needsWire && (left.length === 0 || hasLostItsStep)) toWire.push(output.name);
 	});
 	return (
 		sentences(

@@ -1,11 +1,9 @@
 import type { IDataObject } from 'n8n-workflow';
 import type { Run } from '../actions/operation';
 import { KEY, TEXT } from '../actions/publish/form';
-import type { Draft } from '../actions/publish/message';
 import { METADATA_PATHS } from '../actions/publish/metadata';
 import type { Progress, SavedRow } from '../actions/publish/progress';
 import { RecordFile } from '../actions/publish/record/file';
-import { messageHashOf } from '../actions/publish/rowHashes';
 import { digest } from '../api/digest';
 import { namesIn, ownPath } from '../host/files';
 
@@ -46,18 +44,13 @@ export async function recordsOf040(node: string, wanted: number): Promise<Record
 const CHANGED_BY_ITSELF =
 	/\$now|\$today|\$execution|\bDate(Time)?\.(now|local|utc)|new Date\(\)|random/i;
 
-/** The hash under which 0.4.0 recorded a row. It left out each whole field that held a value such as `$now`. */
-export function rowHashOf040({ parameters, items }: Run, item: number, draft: Draft): string {
-	const changed = (...paths: string[]): boolean =>
-		paths.some(
-			(path) =>
-				parameters.isExpression(path) &&
-				CHANGED_BY_ITSELF.test(JSON.stringify(parameters.saved(path))),
-		);
-	const values = [
-		changed(TEXT.path) ? items[item].json : draft.texts,
-		!changed(...METADATA_PATHS) && draft.metadata,
-		draft.ownKey && !changed(KEY.path) && draft.key,
-	];
-	return draft.targetHash + messageHashOf(values, draft.vector);
-}
+/**
+ * Before 0.6.0 a record had no hash of a row's text alone, and it hashed a form with a value such as `$now`
+ * in another way. Neither can be worked out from the record. So in such a form its rows are known by their place.
+ */
+export const wasHashedOtherwise = ({ parameters }: Run): boolean =>
+	[TEXT.path, KEY.path, ...METADATA_PATHS].some(
+		(path) =>
+			parameters.isExpression(path) &&
+			CHANGED_BY_ITSELF.test(JSON.stringify(parameters.saved(path))),
+	);

@@ -3,7 +3,7 @@ import { byLabel, displayedIf, fixed } from '../fields/form';
 import { TIME_WINDOW } from '../fields/query';
 
 // n8n saves no value that equals its default, and drops any that the form lacks. So the form of an
-// earlier version is today's, with the defaults and the fields that it had. nodes.ts reads them.
+// earlier version is today's, with the fields that it had, and the defaults that decide its wires and conditions. nodes.ts reads them.
 
 /** Of both nodes. A new node gets the last. */
 export const VERSIONS = [1, 1.1, 1.2, 1.3, 1.4];
@@ -51,10 +51,7 @@ function withButNot(conditions: INodeProperties): INodeProperties {
 
 /** The trigger's Options as `version` has them, after the switches that it has at the top. */
 function triggerOptions(version: number, entry: INodeProperties): INodeProperties[] {
-	// Catch Up was off by default until version 1.2.
-	const all = (entry.options as INodeProperties[]).map((option) =>
-		option.name === 'catchUp' && version < 1.2 ? { ...option, default: false } : option,
-	);
+	const all = entry.options as INodeProperties[];
 	const isAtTop = ({ name }: INodeProperties): boolean => switchesAtTop(version).includes(name);
 	const rest = { ...entry, options: all.filter((option) => !isAtTop(option)) };
 	return [...all.filter(isAtTop), withOptions(rest, version < 1.1 ? TIME_WINDOW.entries : [])];
@@ -73,8 +70,6 @@ function inVersion(version: number, entry: INodeProperties): INodeProperties[] {
 			),
 		];
 	if (version < 1.1 && name === 'conditions') return [withButNot(entry)];
-	// As a tool too.
-	if (version < 1.1 && name === 'limit') return [{ ...entry, default: 50 }];
 	return [entry];
 }
 

@@ -19,11 +19,7 @@ const optionsOf = ({ parameters }: INode): INodeParameters =>
 export function triggerAsToday(node: INode, evaluate: Evaluate): Readable {
 	const { parameters, typeVersion } = node;
 	const atTop = switchesAtTop(typeVersion);
-	// In version 1 Include Content was off unless it was added.
-	const options: INodeParameters = {
-		...(typeVersion < 1.1 && { includeContent: false }),
-		...optionsOf(node),
-	};
+	const options = { ...optionsOf(node) };
 	for (const name of atTop) options[name] = parameters[name];
 	const savedAt = (path: string): string =>
 		atTop.find((name) => path === `options.${name}`) ?? path;

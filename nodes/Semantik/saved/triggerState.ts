@@ -1,26 +1,25 @@
 import type { IDataObject } from 'n8n-workflow';
-import type { Target } from '../api/client';
 import { digest } from '../api/digest';
 import { isObject, type JsonObject } from '../api/json';
-import { anyOfTexts, writeQuery, type Conditions } from '../api/semql';
-import { ownPath, readText } from '../host/files';
 import { Problem } from '../host/problem';
-import type { Roles } from '../roles/form';
 import { FORMAT } from '../trigger/store/entries';
 import type * as Today from '../trigger/store/entries';
 import type { Marker } from '../trigger/store/marker';
 
 // Turns what earlier releases stored of a trigger into today's entries: format 1 (0.1.0, in static data),
-// format 2 (0.2.0) and format 3 (0.3.0). They kept no query, only a digest of it: see `aliasOf`.
+// format 2 (0.2.0) and format 3 (0.3.0). They kept no query, only a digest of it: see earlierSource.ts.
 
-const JOURNAL_FORMATS = [2, 3, 4, FORMAT];
-/** Format 4 (0.4.0) lacks only some optional fields, so its entries are read as they are. */
+const JOURNAL_FORMATS = [2, 3, 4, 5, FORMAT];
+/** Formats 4 (0.4.0) and 5 (0.5.0) lack only some optional fields, so their entries are read as they are. */
 const SAME_ENTRIES_SINCE = 4;
 
 /** The source of an earlier release. It is known once the trigger listens to the same again. */
-const EARLIER = 'earlier';
+export const EARLIER = 'earlier';
 /** As `lookedBack`, it stands for whatever Look Back the form has. */
 export const ANY_LOOK_BACK = '*';
+
+/** `earlierId` is the digest by which an earlier release knew the source `EARLIER`. */
+export type EarlierHead = Today.Head & { earlierId?: string };
 
 type Pending = Pick<Today.Heard, 'id' | 'from' | 'refused'> & {
 	json: Pick<Today.Heard, 'score' | 'seq' | 'lead' | 'recovered'>;
@@ -85,6 +84,7 @@ export function recoveryAsToday(
 		span: span && { source, ...span },
 		debt: today.debt ?? debt,
 		source: today.source,
+		isPowerless: today.isPowerless,
 	};
 }
 
@@ -102,7 +102,7 @@ function fromHead(
 		const reported = gap.reported ?? gap.told;
 		return { source: EARLIER, from, lostAt, to, cause, action: 'run', reported, unread, asked };
 	};
-	const trigger: Today.Head = {
+	const trigger: EarlierHead = {
 		start,
 		revision: head.revision ?? closedAt ?? 0,
 		// They wrote `closed` for a restart too, and `paused` once a minute had passed.
@@ -174,8 +174,10 @@ export function entryReader(): (line: JsonObject) => Today.JournalEntry[] {
 		}
 		if (line.started) return [{ stage: 'begun', ids: line.started }];
 		if (line.refused) return [{ stage: 'refused', ids: line.refused }];
-		if (line.ended)
-			return [noted(line.ended.filter((id) => !(unlisted.delete(id), ranWithoutText.has(id))))];
+		if (line.ended) {
+			for (const id of line.ended) unlisted.delete(id);
+			return [noted(line.ended.filter((id) => !ranWithoutText.has(id)))];
+		}
 		if (line.owed) {
 			if (line.why === 'noText') for (const { id } of line.owed) ranWithoutText.add(id);
 			return line.owed.map((match) => owed(match, line.why!, line.listed || line.why === 'noText'));
@@ -247,29 +249,3 @@ export function takeFormat1(
 		...fromHead({ start: 0, life: 'closed', queryId: subject }, { floor: since, gaps }),
 	];
 }
-
-/** `EARLIER`, if the digest that an earlier release kept stands for what the trigger listens to now. */
-export function aliasOf(
-	{ earlierId }: Today.Head,
-	baseUrl: string,
-	{ target, queries, group = '' }: Today.Source,
-	roles: Roles | undefined,
-	asTyped: Conditions | undefined,
-): string | undefined {
-	// Roles shared one query, and each condition was written as one plain clause.
-	const query = roles
-		? anyOfTexts([...new Set(roles.list.flatMap(({ texts }) => texts))].sort())
-		: asTyped
-			? writeQuery(asTyped)
-			: queries[0];
-	const targets: Target[] = [target, { ...target, namespace: target.namespace.toLowerCase() }];
-	// Format 1 had Catch Up in the place of the group.
-	const ids = targets.flatMap((each) =>
-		[group, true, false].map((last) => digest(baseUrl, each, query, last)),
-	);
-	return ids.includes(earlierId!) ? EARLIER : undefined;
-}
-
-/** What the workflow published in the editor's tests before messages were marked with their origin. */
-export const unmarkedOwnIds = async (workflowId: string): Promise<string[]> =>
-	(await readText(ownPath(`${digest(workflowId)}.tests`))).split('\n').filter(Boolean);

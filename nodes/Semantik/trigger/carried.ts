@@ -24,4 +24,4 @@ export type CarriedMarker = { marker: Marker; notAfter: number };
 export type Message = { begun: string[] } | { retry: Recovery | null };
 
 /** What a Retry did, or with `failure` why it did not do all that it was to. */
-export type RetryAnswer = { note: string; failure?: string };
+export type RetryAnswer = { summary: string; failure?: string };

@@ -96,13 +96,13 @@ async function retry(
 			'Publish the workflow, or unpublish and publish it if n8n shows it as published. Then press Retry again.',
 		);
 	}
-	const { note, failure } = answer;
+	const { summary, failure } = answer;
 	if (failure)
 		throw new Problem(
 			'Retry could not recover all that the Semantik trigger reported',
-			sentences(note, failure),
+			sentences(summary, failure),
 		);
-	context.addExecutionHints({ message: note, type: 'info', location: 'outputPane' });
+	context.addExecutionHints({ message: summary, type: 'info', location: 'outputPane' });
 	return noItems();
 }
 

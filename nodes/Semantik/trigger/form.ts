@@ -116,7 +116,7 @@ export const HEARTBEAT_URL = optionalField(
 		default: '',
 		placeholder: 'e.g. https://monitor.example.com/api/push/abc',
 		description:
-			'Called about once a minute while the trigger listens and its matches get through. Give the address of a push monitor, such as one of Uptime Kuma or Healthchecks. Execute step calls it once.',
+			'Called about once a minute while the trigger listens and its matches get through. Give the address of a push monitor, such as one of Uptime Kuma or Healthchecks. Execute step calls it once, unless that would hide a stop.',
 	},
 	toAddress,
 ).inOptions();
@@ -189,7 +189,7 @@ export const TEST_LIVE = switchOption({
 	type: 'boolean',
 	default: true,
 	description:
-		'Whether a test in the editor waits up to 2 minutes for a new message, and does not give the best stored matches',
+		'Whether a test in the editor waits up to 2 minutes for a new message, and does not give stored matches',
 });
 
 export const BATCH_SIZE = numberField({

@@ -5,18 +5,20 @@ import { REQUEST_RETRY } from '../api/retry';
 import { scoresEnough } from '../fields/query';
 import { ORIGIN } from '../host/origin';
 import { startOf } from '../host/times';
-import { counted, sentences } from '../host/words';
+import { counted, number, sentences } from '../host/words';
 import { askEachRole, choose, type Scores } from '../roles/choice';
+import { isDue } from './gaps/due';
 import type { Outputs } from './outputs';
 import { itemOf } from './queue/item';
 import type { Service } from './service';
 import type { Settings } from './settings';
 import type { TriggerState } from './store/state';
 
-// What the editor's test shows of the stored matches. The best always look right, so it shows the weakest too.
+// What the editor's test shows of the stored matches. The best always look right, so it shows them all the
+// way down to the weakest. One look then tells which Minimum Score to choose.
 
-/** The test shows this many of the best matches, and as many of the weakest. */
-const SHOWN = { ofQuery: 5, ofEachRole: 3 };
+/** The test shows this many matches, and at least so many of each role. */
+const SHOWN = { inAll: 10, ofEachRole: 3 };
 /** The time that the test looks at, unless Look Back names another. */
 const LAST_WEEK = { ms: 7 * 86_400_000, text: '7d' };
 /** For each query. It lists about 10,000 matches, and someone is waiting. */
@@ -27,15 +29,52 @@ interface SampleParts {
 	service: Service;
 	state: TriggerState;
 	outputs: Outputs;
+	/** The state of the published trigger, if the test can see it. */
+	published?: TriggerState;
 }
 
-/** The items, with the best first, and a note that says how wide the net is. */
-export async function sampleStored({
-	service,
-	settings,
-	state,
-	outputs,
-}: SampleParts): Promise<{ items: IDataObject[]; summary: string }> {
+export interface Sample {
+	/** With the best first. */
+	items: IDataObject[];
+	/** Says how wide the net is. */
+	summary: string;
+	/** If Minimum Score leaves out every stored match: the best of their scores. */
+	bestLeftOut?: number;
+}
+
+const scoreOf = ({ score }: IDataObject): number => Number(score);
+
+/** Up to `count` of `sorted`, whose scores are spread evenly from the best to the weakest. */
+function spread(sorted: IDataObject[], count: number): IDataObject[] {
+	const [best, weakest] = [scoreOf(sorted[0]), scoreOf(sorted.at(-1)!)];
+	const left = new Set(sorted.slice(1, -1));
+	for (let step = 1; step < count - 1 && left.size > 0; step++) {
+		const wanted = best + ((weakest - best) * step) / (count - 1);
+		const distance = (item: IDataObject): number => Math.abs(scoreOf(item) - wanted);
+		left.delete(
+			[...left].reduce((nearest, item) => (distance(item) < distance(nearest) ? item : nearest)),
+		);
+	}
+	return sorted.filter((item) => !left.has(item));
+}
+
+/** Look Back does not run every match of its time. */
+function ofLookBack({ settings, published }: SampleParts, ids: string[]): string | undefined {
+	const { lookBack, skipOwn } = settings;
+	if (!lookBack || (lookBack.runs === 'all' && !lookBack.until)) return undefined;
+	if (!published)
+		return 'Look Back runs only those that its other fields choose, and this test cannot see which have run.';
+	const gap = {
+		cause: 'lookBack',
+		from: 0,
+		asked: { round: Infinity, runs: lookBack.runs },
+	} as const;
+	const due = ids.filter((id) => isDue(gap, published.matches.seen.noteOf(id), skipOwn));
+	return `Look Back would run ${lookBack.until ? 'at most ' : ''}${number(due.length)} of them.`;
+}
+
+export async function sampleStored(parts: SampleParts): Promise<Sample> {
+	const { service, settings, state, outputs } = parts;
 	const { filter, roles, lookBack, includeVector: vectors } = settings;
 	const { source } = service;
 	const from = startOf(lookBack?.reach ?? LAST_WEEK, state.time.now());
@@ -72,18 +111,18 @@ export async function sampleStored({
 			settings,
 		);
 	}
-	const wouldRun = [...messages]
+	const matching = [...messages]
 		.filter(([, { metadata }]) => !(settings.skipOwn && metadata?.[ORIGIN] === settings.origin))
 		.map(([id]) => toItem(id))
-		.filter(
-			(item) =>
-				scoresEnough(settings, item.score as number) && filter?.keeps(item.metadata) !== false,
-		)
-		.sort((a, b) => Number(b.score) - Number(a.score));
-	const count = roles ? SHOWN.ofEachRole : SHOWN.ofQuery;
-	let ids = [...groupBy(wouldRun, (item) => outputs.destinationOf(item)).values()]
-		.flatMap((items) => items.filter((_, index) => index < count || index >= items.length - count))
-		.map(({ message_id }) => message_id as string);
+		.sort((a, b) => scoreOf(b) - scoreOf(a));
+	const strong = matching.filter((item) => scoresEnough(settings, item.score as number));
+	if (strong.length === 0 && matching.length > 0)
+		return { items: [], summary: '', bestLeftOut: scoreOf(matching[0]) };
+	const wouldRun = strong.filter((item) => filter?.keeps(item.metadata) !== false);
+	const groups = [...groupBy(wouldRun, (item) => outputs.destinationOf(item)).values()];
+	const count = Math.max(SHOWN.ofEachRole, Math.round(SHOWN.inAll / groups.length));
+	const idOf = ({ message_id }: IDataObject): string => message_id as string;
+	let ids = groups.flatMap((items) => spread(items, count)).map(idOf);
 
 	// A list that was cut short may lack the role that fits a message best.
 	if (roles && !isComplete) {
@@ -95,11 +134,21 @@ export async function sampleStored({
 		);
 		ids = ids.filter((id) => !uncertain.has(id));
 	}
+	const stored = `${isComplete ? '' : 'At least '}${counted(wouldRun.length, 'stored message')}`;
 	const summary = sentences(
-		`${isComplete ? '' : 'At least '}${counted(wouldRun.length, 'stored message')} of ${lookBack ? "Look Back's time" : 'the last 7 days'} would have run.`,
-		ids.length < wouldRun.length &&
-			`These are the ${count} best and the ${count} weakest${roles ? ' of each role' : ''}${isComplete ? '' : ' of those'}.`,
-		'If the last ones do not belong, set Minimum Score above their score.',
+		lookBack
+			? `${stored} of Look Back's time matched.`
+			: `${stored} of the last 7 days would have run.`,
+		ofLookBack(parts, wouldRun.map(idOf)),
+		`These go from the best to the weakest${roles ? ' of each role' : ''}. Find the last one that belongs, and set Minimum Score to its score: "would_run" says how many run then.`,
 	);
-	return { items: ids.map(toItem), summary };
+	// The editor shows fields in this order, so the three that matter stand side by side.
+	const items = ids.map(toItem).map((item) => ({
+		score: item.score,
+		would_run: wouldRun.filter((other) => !(scoreOf(other) < scoreOf(item))).length,
+		content: messages.get(idOf(item))!.content,
+		...item,
+	}));
+	if (!settings.includeContent) for (const item of items) delete item.content;
+	return { items: items.sort((a, b) => scoreOf(b) - scoreOf(a)), summary };
 }

@@ -26,6 +26,8 @@ const TEXT_WAIT_MS = 30_000;
 
 const AGAIN = 'Run the test again.';
 const OR_LIVE = 'To test with a new message, add the option Test Waits for a Live Match.';
+const MONITOR_NOT_CALLED =
+	'Heartbeat URL was not called, since this test does not see the published trigger listening. The monitor would take the call for an all-clear.';
 
 interface Test {
 	settings: Settings;
@@ -34,6 +36,9 @@ interface Test {
 	outputs: Outputs;
 	clock: Clock;
 	signal: AbortSignal;
+	published?: TriggerState;
+	/** A call would tell the monitor that all is well, which is so, or is no news to anyone yet. */
+	mayCallMonitor: boolean;
 	hint(message: string | undefined): void;
 }
 
@@ -65,7 +70,9 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 	pipeline.resume();
 	const access = (service.access = await service.readAccess());
 	hint(access.query?.warning);
-	if (settings.heartbeatUrl) await checkMonitor(settings.heartbeatUrl, access, signal);
+	if (settings.heartbeatUrl && test.mayCallMonitor)
+		await checkMonitor(settings.heartbeatUrl, access, signal);
+	else if (settings.heartbeatUrl) hint(MONITOR_NOT_CALLED);
 
 	// The stream comes first: it shows whether publishing would work, and leaves no gap after the search.
 	const listener: StreamsListener = {
@@ -94,6 +101,12 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 	}
 	// n8n shows nothing of a step until it ends, so a wait would hide the remark for 2 minutes.
 	if (remark) throw new Problem(remark, `Correct the filter if that is a slip. ${OR_LIVE}`);
+	if (stored?.bestLeftOut !== undefined) {
+		throw new Problem(
+			`Minimum Score (${settings.minScore}) leaves out every stored match. The best scores ${stored.bestLeftOut.toFixed(3)}`,
+			`Remove Minimum Score, and run the test again to choose it. ${OR_LIVE}`,
+		);
+	}
 	const reason = await Promise.race([
 		streams.ended,
 		sleep(clock, TEST_WAIT_MINUTES * 60_000, signal),
@@ -112,7 +125,7 @@ async function findItems(test: Test, give: (items: IDataObject[]) => void): Prom
 }
 
 /**
- * The editor's test: the best and the weakest stored matches, or else the first live match or batch. It has its own
+ * The editor's test: stored matches from the best to the weakest, or else the first live match or batch. It has its own
  * table, and stays out of the group, where it would take messages from the published workflow.
  */
 export async function runTest(
@@ -138,6 +151,9 @@ export async function runTest(
 	const published = findTrigger(form.workflowId, node.id ?? node.name);
 	const standing = (): string | undefined =>
 		published?.inUse ? `The published trigger ${STATUS[published.situation.status]}.` : undefined;
+	const wasPublished = !!published || 'marker' in context.getWorkflowStaticData('node');
+	const mayCallMonitor =
+		!wasPublished || (!!published?.inUse && published.situation.status === 'listening');
 	const lifetime = childController(stop);
 	const { signal } = lifetime;
 	if (signal.aborted) throw stoppedError();
@@ -146,9 +162,20 @@ export async function runTest(
 	try {
 		const items = await new Promise<IDataObject[]>((resolve, reject) => {
 			signal.addEventListener('abort', () => reject(stoppedError()));
-			findItems({ settings, service, state, outputs, clock, signal, hint }, resolve).catch(
-				(error: unknown) => reject(explain(error, 'trigger', standing() ?? '')),
-			);
+			findItems(
+				{
+					settings,
+					service,
+					state,
+					outputs,
+					clock,
+					signal,
+					hint,
+					published: published?.state,
+					mayCallMonitor,
+				},
+				resolve,
+			).catch((error: unknown) => reject(explain(error, 'trigger', standing() ?? '')));
 		});
 		hint(standing());
 		return outputs.share(items).map((output) => output.map(({ json }) => ({ json })));

@@ -1,9 +1,9 @@
 // What Classify and realistic roles cost. These figures do not depend on the model.
 const { runAction } = require('../../support/engine');
+const { stepOf } = require('../../support/teaching');
 const { Published } = require('../../support/triggers');
 const { atLeast, atMost, inTurn } = require('../measure');
 const { scenes } = require('../scenes');
-const { step } = require('./classify');
 const { rolesOf } = require('./route');
 
 const LATENCY_MS = 50;
@@ -12,10 +12,10 @@ const CONCURRENCY = 16;
 async function measureCost(bench, { taught, unseen }) {
 	const { service } = bench;
 	await service.call('reset', {});
-	await runAction(service.credential, step('teach'), { items: taught.slice(0, 200) });
+	await runAction(service.credential, stepOf('teach'), { items: taught.slice(0, 200) });
 	await service.call('configure', { latencyMs: LATENCY_MS });
 	async function msFor(items) {
-		const { stored } = await runAction(service.credential, step('classify'), { items });
+		const { stored } = await runAction(service.credential, stepOf('classify'), { items });
 		return JSON.parse(stored).data.resultData.runData.Semantik[0].executionTime;
 	}
 	const list = unseen.slice(0, 1000);

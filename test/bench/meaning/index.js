@@ -4,24 +4,24 @@ const { StandIn } = require('../../standin');
 const { Model, MODELS } = require('../../standin/model');
 const { BAR_HEIGHTS } = require('../../standin/scoring');
 const { runAction } = require('../../support/engine');
-const { atLeast, atMost } = require('../measure');
-const { measureClassify } = require('./classify');
+const { measureClassify, measureCopies, measureMails, measureSmallSet } = require('./classify');
 const { measureConditions } = require('./conditions');
 const { measureCost } = require('./cost');
+const goals = require('./goals');
 const { regressionAccuracy } = require('./regression');
 const { measureRoute } = require('./route');
 const { readSets } = require('./tickets');
 
-/** The examples, the trial on which Route's options are set, and the tickets that are reported on. */
-function partsOf({ name, tickets, strays }) {
+/** The examples, and the tickets that are reported on. A set without strays takes those of all sets. */
+function partsOf({ name, tickets, strays }, sets) {
 	const taught = Math.min(1000, Math.floor(tickets.length / 2));
-	const trial = taught + Math.floor(taught / 5);
 	return {
 		name,
-		strays,
+		isSmall: tickets.length < 3200,
+		strays: strays.length > 0 ? strays : sets.flatMap((set) => set.strays),
 		taught: tickets.slice(0, taught),
-		trial: tickets.slice(taught, trial),
-		unseen: tickets.slice(trial, trial + 2000),
+		rest: tickets.slice(taught),
+		unseen: tickets.slice(taught + 200, taught + 2200),
 	};
 }
 
@@ -38,44 +38,6 @@ const once = (figures) =>
 		]),
 	);
 
-function goalsOfConditions(bar, figures) {
-	const [worded, plain] = [figures['But Not'], figures['plain AND NOT']];
-	if (bar === 'high')
-		return [
-			atLeast(
-				'But Not: kept + removed',
-				worded.kept + worded.removed,
-				Math.round(plain.kept + plain.removed),
-			),
-		];
-	return [
-		atLeast('But Not: kept', worded.kept, 75),
-		atLeast('But Not: removed', worded.removed, 65),
-	];
-}
-
-function goalsOfClassify(figures, regression, route) {
-	const [few, all, advised, , estimate] = Object.values(figures);
-	return [
-		atLeast('Classify: right', all.right, 85),
-		atMost('Classify: wrong', all.wrong, 3),
-		atLeast('best_guess, less a logistic regression', all.bestGuess - regression, -2),
-		atLeast('strays left unsure', all.straysToPerson, 60),
-		atLeast("the same with Check's Minimum Score", advised.straysToPerson, 85),
-		atLeast(
-			'200 examples: right, less Route at its best with no more wrong',
-			few.right - route.bestRight(few.wrong),
-			0,
-		),
-		atMost(
-			"Check's estimate: points off",
-			Math.max(Math.abs(estimate.right - all.right), Math.abs(estimate.wrong - all.wrong)),
-			3,
-		),
-		atMost('searches an item', all.searchesAnItem, 1.01),
-	].filter(({ value }) => Number.isFinite(value));
-}
-
 async function measureModel(model, sets) {
 	const standin = await StandIn.start({ model, indexLagMs: 0, keepBodies: false });
 	async function run(parameters, items) {
@@ -85,38 +47,61 @@ async function measureModel(model, sets) {
 	}
 	const scene = { standin, run };
 	const rows = [];
-	try {
-		for (const bar of Object.keys(BAR_HEIGHTS)) {
-			console.error(`${model.name}, ${bar} bar: conditions`);
-			standin.settings.bar = bar;
-			const figures = await measureConditions(scene, sets);
-			rows.push({
-				work: `${model.name}, ${bar} bar: conditions, in percent`,
-				figures: once(figures),
-				results: goalsOfConditions(bar, figures),
-			});
+	function add(work, figures, results) {
+		const { bar } = standin.settings;
+		rows.push({
+			work: `${model.name}, ${bar} bar: ${work}, in percent`,
+			figures: once(figures),
+			results,
+		});
+		console.error(rows.at(-1).work);
+	}
+
+	async function measureSet(parts, bar) {
+		const { name, taught, unseen } = parts;
+		// What a mail is cut down to does not depend on the bar.
+		const withMails = bar === 'middle';
+		const unlessHigh = (results) => (bar === 'high' ? [] : results);
+		if (parts.isSmall) {
+			const figures = await measureSmallSet(scene, parts, withMails);
+			return add(name, figures, unlessHigh(goals.goalsOfSmallSet(figures)));
 		}
-		for (const parts of sets.map(partsOf)) {
+		const vectorsOf = (tickets) =>
+			tickets.map(({ text, team }) => ({ vector: model.vectorOf(text), label: team }));
+		parts.regression ??= 100 * regressionAccuracy(vectorsOf(taught), vectorsOf(unseen));
+		const figures = {
+			...(await measureClassify(scene, parts, withMails)),
+			...(await measureRoute(scene, parts)),
+			'logistic regression': { right: parts.regression },
+		};
+		add(name, figures, unlessHigh(goals.goalsOfTeams(figures)));
+		if (!withMails) return;
+		const copies = await measureCopies(scene, parts);
+		const both = Object.entries(copies).flatMap(([table, { estimate, truth }]) => [
+			[`${table}: Check's estimate`, estimate],
+			[`${table}: new tickets`, truth],
+		]);
+		add(`${name} with copies`, Object.fromEntries(both), goals.goalsOfCopies(copies));
+		const mails = await measureMails(scene, parts);
+		add(`${name} as mails`, mails, goals.goalsOfMails(mails));
+	}
+
+	try {
+		// Without intents, a set has no pairs of topics but its teams' names.
+		const withIntents = sets.filter(({ tickets }) => tickets[0].intent);
+		for (const bar of Object.keys(BAR_HEIGHTS)) {
+			standin.settings.bar = bar;
+			const figures = await measureConditions(scene, withIntents.length > 0 ? withIntents : sets);
+			add('conditions', figures, goals.goalsOfConditions(bar, figures));
+		}
+		for (const parts of sets.map((set) => partsOf(set, sets))) {
+			const { taught, unseen, rest, strays, isSmall } = parts;
 			await model.learn(
-				[...parts.taught, ...parts.trial, ...parts.unseen, ...parts.strays].map(({ text }) => text),
+				[...taught, ...(isSmall ? rest : unseen), ...strays].map(({ text }) => text),
 			);
-			const vectorsOf = (tickets) =>
-				tickets.map(({ text, team }) => ({ vector: model.vectorOf(text), label: team }));
-			const regression = 100 * regressionAccuracy(vectorsOf(parts.taught), vectorsOf(parts.unseen));
 			for (const bar of Object.keys(BAR_HEIGHTS)) {
-				console.error(`${model.name}, ${bar} bar: ${parts.name}`);
 				standin.settings.bar = bar;
-				const route = await measureRoute(scene, parts);
-				const figures = await measureClassify(scene, parts, route.items);
-				rows.push({
-					work: `${model.name}, ${bar} bar: ${parts.name}, in percent`,
-					figures: once({
-						...route.figures,
-						...figures,
-						'logistic regression': { right: regression },
-					}),
-					results: bar === 'high' ? [] : goalsOfClassify(figures, regression, route),
-				});
+				await measureSet(parts, bar);
 			}
 		}
 	} finally {
@@ -127,7 +112,7 @@ async function measureModel(model, sets) {
 
 module.exports = async function meaning(bench) {
 	const sets = readSets(bench.folder);
-	const rows = [await measureCost(bench, partsOf(sets[0]))];
+	const rows = [await measureCost(bench, partsOf(sets[0], sets))];
 	for (const name of Object.keys(MODELS)) {
 		const model = await Model.load(name, { keepsVectors: true });
 		rows.push(...(await measureModel(model, sets).finally(() => model.stop())));

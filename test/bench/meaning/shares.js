@@ -7,10 +7,6 @@ function mean(values) {
 	return numbers.reduce((sum, each) => sum + each, 0) / numbers.length;
 }
 
-/** The value that `share` of `values` lie below. */
-const quantile = (values, share) =>
-	values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
-
 /** `answerOf(item)` is a team, or nothing for a ticket that is left to a person. An item with no team is a stray. */
 function outcomeOf(items, answerOf) {
 	const [tickets, strays] = [items.filter(({ team }) => team), items.filter(({ team }) => !team)];
@@ -20,8 +16,8 @@ function outcomeOf(items, answerOf) {
 		right,
 		wrong: 100 - right - person,
 		person,
-		straysToPerson: percent(strays, (item) => !answerOf(item)),
+		straysToTeam: percent(strays, answerOf),
 	};
 }
 
-module.exports = { mean, outcomeOf, percent, quantile };
+module.exports = { mean, outcomeOf, percent };

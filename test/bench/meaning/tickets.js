@@ -56,4 +56,12 @@ function readSets(folder, half = 'report') {
 	});
 }
 
-module.exports = { readSets };
+const teamsOf = (tickets) => [...new Set(tickets.map(({ team }) => team))].sort();
+
+/** `count` tickets of each team. Each `draw` gives others. */
+const fewOfEachTeam = (tickets, count, draw) =>
+	teamsOf(tickets).flatMap((name) =>
+		tickets.filter(({ team }) => team === name).slice(count * draw, count * (draw + 1)),
+	);
+
+module.exports = { fewOfEachTeam, readSets, teamsOf };

@@ -1,4 +1,5 @@
 const { useScene } = require('../../support/scene');
+const { testRun } = require('../../support/triggers');
 
 const scene = useScene();
 const { pass, send } = scene;
@@ -212,4 +213,57 @@ describe('after a bad deploy', () => {
 		const live = send(1);
 		expect((await editing).ran.sort()).toEqual([...good, ...bad, ...live]);
 	});
+});
+
+describe('after a bad deploy', () => {
+	const iso = () => new Date(scene.clock.now()).toISOString();
+	let first, deployedAt, failedSince;
+	/** An old failure, four good messages, and five that wait for their turn until the deploy has come. */
+	beforeEach(async () => {
+		let deploy;
+		const deployed = new Promise((resolve) => (deploy = resolve));
+		async function step([{ content }]) {
+			if (/waits/.test(content)) await deployed;
+			if (!/good/.test(content)) throw new Error('a step failed');
+		}
+		first = await scene.listen({}, { step });
+		send(1, 'refund old');
+		send(4, 'refund good');
+		await pass(20_000);
+		failedSince = send(5, 'refund waits');
+		await pass(60_000);
+		deployedAt = iso();
+		await pass(5000);
+		deploy();
+		await pass(20_000);
+	});
+
+	test('Failed Only runs the messages that were published before it and failed after it', async () => {
+		await first.close();
+		const options = { lookBack: deployedAt, lookBackRuns: 'failedOnly' };
+		const mended = await scene.listen({ options }, { like: first, activation: 'update' });
+		await pass(30_000);
+		expect([mended.ran.sort(), mended.reports]).toEqual([failedSince, []]);
+	});
+
+	test('Execute step counts only those that Failed Only would run', async () => {
+		const parameters = { about: 'refund', options: { lookBack: '1h', lookBackRuns: 'failedOnly' } };
+		scene.standin.indexAll();
+		for (const message of scene.standin.messages) message.at = Date.now();
+		const { hints } = await testRun(scene.standin.credential, parameters, {
+			ids: first.ids,
+			process: scene.process,
+		}).result;
+		expect(hints[0]).toMatch(
+			/^10 stored messages of Look Back's time matched\. Look Back would run 6 of them/,
+		);
+	});
+});
+
+test('a first Look Back whose matches Minimum Score leaves out alerts nobody', async () => {
+	send(3, 'refund of a kettle');
+	await pass(20_000);
+	const trigger = await scene.listen({ options: { lookBack: '1h', minScore: 0.9 } });
+	await pass(30_000);
+	expect([trigger.ran, trigger.reports]).toEqual([[], []]);
 });

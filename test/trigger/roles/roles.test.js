@@ -70,13 +70,13 @@ test.each([
 	]);
 });
 
-/** Billing leads by about 0.1, at a score of about 0.6. */
-const NARROW = 'invoice payment parcel weather today sunny';
+/** Billing leads by about 0.15, at a score of about 0.5. */
+const NARROW = 'invoice payment parcel red green blue black white';
 
 test.each([
 	['no option', {}, 'Close Call', 2],
 	['a Close Call Margin of its own', { closeCall: 0.01 }, 'Billing', 0],
-])('with %s a narrow lead goes to %j', async (_, options, route, output) => {
+])('with %s a narrow lead goes its way', async (_, options, route, output) => {
 	const trigger = await listen(byRole([BILLING, DELIVERY], options));
 	const [id] = publish(NARROW);
 	await ranAll(trigger, 1);
@@ -261,8 +261,8 @@ test('a test gives some stored messages to each output, and takes nothing from t
 	publish(...Array(12).fill('invoice'), 'a late parcel', 'invoice parcel');
 	const { outputs } = await runTest(parameters);
 	expect(outputs.map((items) => items.map(({ content }) => content))).toEqual([
-		Array(6).fill('invoice'),
-		['invoice parcel', 'a late parcel'],
+		Array(5).fill('invoice'),
+		expect.arrayContaining(['a late parcel']),
 		[],
 	]);
 	await ranAll(trigger, 14);

@@ -91,3 +91,24 @@ test.each([301, 404])('Execute step says that the monitor answers %d', async (st
 		`The monitor at Heartbeat URL did not take the call (status ${status})`,
 	);
 });
+
+test('Execute step gives the monitor no all-clear while the published trigger is stopped', async () => {
+	const trigger = await scene.listen({ options: { heartbeatUrl } });
+	scene.standin.seed('refund');
+	const runTest = () =>
+		testRun(scene.standin.credential, trigger.parameters, {
+			ids: trigger.ids,
+			process: scene.process,
+		}).result;
+	await pass(2000);
+	calls.length = 0;
+	await runTest();
+	expect(calls.splice(0)).toHaveLength(1);
+	stream().drop();
+	await scene.clock.skipUntil(() => trigger.reports.length);
+	calls.length = 0;
+	expect([(await runTest()).hints, calls]).toEqual([
+		expect.arrayContaining([expect.stringMatching(/^Heartbeat URL was not called/)]),
+		[],
+	]);
+});

@@ -1,4 +1,4 @@
-// Check must judge a row as if it were new. A reply to the same ticket, or the same form with another
+// Check must classify a row as if it were new. A reply to the same ticket, or the same form with another
 // order number, would give the answer away. The rule is on words, so that it holds for any model.
 
 /** A run of letters and digits, or one sign of a script that is written without spaces. */

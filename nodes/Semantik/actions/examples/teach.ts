@@ -7,6 +7,7 @@ import { looseText } from '../../host/looseText';
 import { Problem } from '../../host/problem';
 import { hasWords } from '../../host/values';
 import type { ItemRunner, Operation, Run } from '../operation';
+import { checkTextFields } from '../publish/misspellings';
 import { UNSEARCHABLE } from '../publish/searchable';
 import { ExampleSet } from './exampleSet';
 import { exampleForm, labelFields } from './form';
@@ -63,6 +64,7 @@ function start(run: Run, forgets: boolean): ItemRunner {
 	async function work(): Promise<void> {
 		const isWholeSet = !forgets && !run.asTool && WHOLE_SET.read(parameters);
 		if (isWholeSet) await checkGetsAllRows(run);
+		if (!forgets) checkTextFields(run, run.context.getMode() === 'manual');
 		const hasUnknownRow = list.outcomes.some(({ failure }, item) => failure && !rows.has(item));
 		for (const { item, set, key } of rows.values()) {
 			// Under Continue, the rows before the one that disagreed are refused too.

@@ -1,15 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { Receipt } from '../../api/client';
 import { digest } from '../../api/digest';
-import { raiseFlag } from '../../host/execution';
+import { ownRoot, raiseFlag, rootOf } from '../../host/execution';
 import { isRetriedStep } from '../../host/internals';
+import { inQueueMode } from '../../host/n8nProcess';
 import { Problem } from '../../host/problem';
 import { counted } from '../../host/words';
-import { progressAsToday, rowHashOf040 } from '../../saved/failedImport';
+import { progressAsToday, wasHashedOtherwise } from '../../saved/failedImport';
 import type { Run } from '../operation';
 import { readDraft } from './message';
 import {
 	fromSavedRow,
+	takeOver,
 	isStored,
 	mayBeStored,
 	toSavedRow,
@@ -17,11 +19,14 @@ import {
 	type Progress,
 	type SavedRow,
 } from './progress';
+import { differingNames, questionAbout } from './record/byHand';
 import type { Pass, RecordedRow } from './record/file';
-import { ListRecord, type PassStart } from './record/record';
+import { ListRecord, type FromContext, type PassStart } from './record/record';
 import { targetHashOf } from './rowHashes';
 
 const CONTEXT_KEY = 'semantikList';
+/** A record has the metadata of so many rows of each pass, which shows the values that differ from run to run. */
+const FIRST_ROWS = 3;
 
 const noRecord = (what: string, fix: string): Problem =>
 	new Problem(
@@ -48,6 +53,8 @@ export class Ledger {
 	skipped = 0;
 	/** Set by `openRecord`. A tool has none, since its calls are no list. */
 	record?: ListRecord;
+	/** The pass was refused for what other runs have stored, and its error has all the advice. */
+	isRefused = false;
 	/** The start of each idempotency key that the node makes. */
 	private readonly id = randomUUID();
 	private readonly progress: Progress;
@@ -90,47 +97,59 @@ export class Ledger {
 	}
 
 	async openRecord({ context, asTool }: Run): Promise<ListRecord | undefined> {
-		if (asTool) return undefined;
-		this.record ??= await ListRecord.of(context, this.savedFirstExecution);
+		if (asTool || this.record) return this.record;
+		let root = await rootOf(context);
+		const saved: FromContext = { firstExecution: this.savedFirstExecution };
+		if (root.inSubWorkflow && context.getMode() === 'retry') {
+			// Retry was pressed on the sub-workflow's own execution. It is one more attempt at the caller's
+			// pass if the context says which, and else has nothing to do with the caller.
+			saved.pass = this.progress.failed?.pass;
+			root =
+				saved.pass === undefined ? ownRoot(context) : { ...root, id: context.getExecutionId() };
+		}
+		this.record = await ListRecord.of(context, root, saved);
 		this.progress.firstExecution = this.record.file.name.firstExecution;
 		return this.record;
 	}
 
 	/** Call once every item has been read. Finds what is stored already, or throws if that cannot be known. */
 	async begin(run: Run): Promise<void> {
-		const { context, items, loop } = run;
-		if (this.pass || this.rows.size === 0) return;
-		const record = await this.openRecord(run);
-		if (!record) return;
-		const all = [...this.rows];
-		const start = record.begin(context, {
-			list: digest(all.map(([, row]) => row.messageHash)),
-			place: all[0][1].targetHash,
-			rows: items.length,
-		});
-		if (record.root.inSubWorkflow) this.before = totalsOf(start.earlierPasses);
+		if (this.pass || run.asTool) return;
+		this.isRefused = true;
+		const record = (await this.openRecord(run))!;
+		if (record.question) throw record.question;
+		const start = record.plan(run.context, this.plannedPass(run));
+		if (record.root.inSubWorkflow) this.before = totalsOf(record.passes.slice(0, start.pass.pass));
 		await this.checkRetry(run, record, start);
+		await this.claimStored(run, record, start);
+		record.question = this.questionOf(record, start);
+		if (record.question) throw record.question;
+		this.isRefused = false;
 
 		this.pass = start.pass;
-		// Rows that the context knows by ID claim first, so that an equal row cannot take their message.
-		const inOrder = [
-			...all.filter(([, row]) => mayBeStored(row)),
-			...all.filter(([, row]) => !mayBeStored(row)),
-		];
-		await loop.each(inOrder.length, (index) => this.claimStored(run, ...inOrder[index]));
+		record.begin(run.context, start.pass);
+		// The rows that earlier runs have stored are copied, so that this record alone serves the next run.
+		const claimed = [...this.rows].filter(([, row]) => mayBeStored(row));
+		await run.loop.each(claimed.length, (index) => {
+			const recorded = this.toRecorded(...claimed[index]);
+			record.hold(recorded);
+			record.file.add(recorded);
+		});
+		this.skipped = claimed.filter(([, row]) => isStored(row)).length;
 	}
 
 	/** Await this before the first request for a part leaves. */
-	sending(row: ListRow, part: number, sentAt: number): Promise<void> | undefined {
+	sending(item: number, part: number, sentAt: number): Promise<void> | undefined {
 		if (!this.record) return undefined;
-		const recorded = this.toRecorded(row);
-		const { id, content, byHandHash, inPass, firstSentAt, publishedAt } = recorded;
+		const recorded = this.toRecorded(item, this.rows.get(item)!);
+		const { id, content, textHash, inPass, firstSentAt, publishedAt } = recorded;
 		this.record.hold(recorded);
 		this.record.file.add({
 			id,
 			content,
-			byHandHash,
+			textHash,
 			inPass,
+			item,
 			firstSentAt,
 			publishedAt,
 			part,
@@ -161,15 +180,19 @@ export class Ledger {
 	}
 
 	/** The node fails, and the context gets what a Retry needs. */
-	failed(): void {
+	async failed({ context }: Run): Promise<void> {
 		const { progress, pass, record } = this;
-		if (!pass && record?.root.inSubWorkflow) this.before = totalsOf(record.passes);
+		// The caller's Retry has no context, so only this flag can tell a worker without the record that there is one.
+		if (pass && record?.root.inSubWorkflow && inQueueMode())
+			await raiseFlag(context, `failed ${record.root.lineage}`);
+		if (!pass && record?.root.inSubWorkflow) this.before = totalsOf(record.keptPasses);
 		this.endPass(false);
 		// A Retry that failed before its pass began keeps what the earlier attempt left.
 		if (!pass && progress.failed) return;
 		// A row that is surely not stored is read again by the Retry, since the user may have mended the form.
 		const rows = [...this.rows].filter(([, row]) => mayBeStored(row));
 		progress.failed = {
+			pass: pass?.pass,
 			place: pass?.place,
 			entries: rows.map(([item, row]) => [item, toSavedRow(row)]),
 		};
@@ -191,13 +214,16 @@ export class Ledger {
 		const { progress, before } = this;
 		const earlierTarget =
 			progress.failed?.place ?? (repeats?.list === pass.list ? repeats.place : undefined);
-		if (before.stored > 0 && earlierTarget && earlierTarget !== pass.place) {
+		if (before.stored > 0 && earlierTarget && pass.place && earlierTarget !== pass.place) {
 			throw new Problem(
 				`The namespace has changed, and the first ${counted(before.stored, 'row')} went to the earlier one`,
 				'Retry cannot send those again. Run the workflow anew, which sends every row to this namespace.',
 			);
 		}
-		if (this.lacksContext && attempts.length === 0) {
+		const isCallersRetry = root.isRetry && root.id !== context.getExecutionId() && isFirst;
+		const hasFailedElsewhere = async (): Promise<boolean> =>
+			!!isCallersRetry && inQueueMode() && (await raiseFlag(context, `failed ${root.lineage}`));
+		if (attempts.own.length === 0 && (this.lacksContext || (await hasFailedElsewhere()))) {
 			throw noRecord(
 				'the execution failed on another machine or under an earlier release',
 				'The error of that execution lists the rows that it stored.',
@@ -206,8 +232,8 @@ export class Ledger {
 		if (!root.isRetry || !isFirst) return;
 		// Only n8n's database can show a worker with a folder of its own that this Retry was pressed before.
 		const flag =
-			`retry ${root.lineage} ${progress.retries} ${this.savedFirstExecution ?? ''}`.trim();
-		if ((await raiseFlag(context, flag)) && !attempts.some(({ file }) => file.name.isRetry))
+			`retry ${root.lineage} ${progress.retries} ${this.savedFirstExecution ?? ''} ${root.inSubWorkflow ? pass.pass : ''}`.trim();
+		if ((await raiseFlag(context, flag)) && !attempts.own.some(({ file }) => file.name.isRetry))
 			throw noRecord(
 				'this execution has been retried before',
 				'If that Retry failed, press Retry on it.',
@@ -229,44 +255,61 @@ export class Ledger {
 		return Object.assign(await readDraft(run, id, item), { id, receipts: {}, doubts: {} });
 	}
 
-	/** Gives `row` what earlier runs have stored of it, and copies that into this execution's record. */
-	private claimStored(run: Run, item: number, row: ListRow): void {
-		const record = this.record!;
-		const { unclaimed } = record;
-		const earlier = mayBeStored(row)
-			? unclaimed.claimById(row.id)
-			: (unclaimed.claimByHash(row.rowHash) ??
-				unclaimed.claimByHash(row.byHandHash) ??
-				(row.changingNames && unclaimed.claimByHash(rowHashOf040(run, item, row))));
-		if (earlier) {
-			const receipts = { ...row.receipts, ...earlier.receipts };
-			const doubts = Object.fromEntries(
-				Object.entries({ ...earlier.doubts, ...row.doubts }).filter(
-					([part]) => !(part in receipts),
+	private plannedPass({ items }: Run): Omit<Pass, 'pass'> {
+		const rows = [...this.rows.values()];
+		const valuesOf = ({ metadata, changingNames }: ListRow): Record<string, string> =>
+			Object.fromEntries(
+				metadata.flatMap(([name, value]) =>
+					changingNames?.includes(name) ? [] : [[name, digest(value)]],
 				),
 			);
-			const { id, firstSentAt, publishedAt } = earlier;
-			Object.assign(row, { id, firstSentAt, publishedAt, receipts, doubts });
-			if (!row.ownKey) row.key = id;
-		}
-		if (!mayBeStored(row)) return;
-		const recorded = this.toRecorded(row);
-		record.hold(recorded);
-		record.file.add(recorded);
-		if (isStored(row)) this.skipped++;
+		return {
+			at: Date.now(),
+			list: digest(rows.map((row) => row.messageHash)),
+			place: rows[0]?.targetHash,
+			rows: items.length,
+			firstValues: rows.slice(0, FIRST_ROWS).map(valuesOf),
+		};
 	}
 
-	private toRecorded(row: ListRow): RecordedRow {
-		const { id, rowHash: content, byHandHash, firstSentAt, publishedAt, receipts, doubts } = row;
-		return {
-			id,
-			content,
-			byHandHash,
-			inPass: this.pass!.pass,
-			firstSentAt,
-			publishedAt,
-			receipts,
-			doubts,
-		};
+	/** Gives each row what earlier runs have stored of it. */
+	private async claimStored(
+		run: Run,
+		{ earlier }: ListRecord,
+		{ pass, repeats }: PassStart,
+	): Promise<void> {
+		if (earlier.isEmpty) return;
+		const all = [...this.rows];
+		const changingNames = differingNames(repeats, pass);
+		// Rows that the context knows by ID claim first, so that an equal row cannot take their message.
+		await run.loop.each(all.length, (index) => {
+			const [, row] = all[index];
+			if (mayBeStored(row)) takeOver(row, earlier.claimById(row.id), []);
+		});
+		for (const claim of earlier.waysToClaim(pass.pass, wasHashedOtherwise(run))) {
+			await run.loop.each(all.length, (index) => {
+				const [item, row] = all[index];
+				if (!mayBeStored(row)) takeOver(row, claim(item, row), changingNames);
+			});
+		}
+	}
+
+	/** For the start of a run by hand. A Retry of a run that has stopped to ask is no answer. */
+	private questionOf(
+		{ root, attempts, failedByHand }: ListRecord,
+		{ pass, isFirst }: PassStart,
+	): Problem | undefined {
+		if (!isFirst || pass.pass > 0 || attempts.own.length > 0 || failedByHand.length === 0)
+			return undefined;
+		const unclaimed = [...this.rows].slice(0, FIRST_ROWS).filter(([, row]) => !mayBeStored(row));
+		const texts = new Map(unclaimed.map(([item, row]) => [item, row.textHash]));
+		const ids = new Set([...this.rows.values()].map(({ id }) => id));
+		return questionAbout(failedByHand, pass, texts, (id) => ids.has(id), !!root.isRetry);
+	}
+
+	private toRecorded(item: number, row: ListRow): RecordedRow {
+		const { id, rowHash: content, textHash, firstSentAt, publishedAt, receipts, doubts } = row;
+		const inPass = this.pass!.pass;
+		return { id, content, textHash, inPass, item, firstSentAt, publishedAt, receipts, doubts };
 	}
 }

@@ -37,8 +37,9 @@ export interface Draft extends RowHashes {
 	warnings: string[];
 	/** The workflow's mark, if a Semantik Trigger started this execution. */
 	origin?: string;
-	/** The names of its metadata that are empty or have no value. */
+	/** The names of its metadata that are empty or have no value, and of those whose field the item lacks. */
 	blank: string[];
+	missing?: string[];
 }
 
 /** Cuts `text` into parts of up to `bytes`. A part that is only white space is left out. */
@@ -63,10 +64,10 @@ async function split({ loop }: Run, text: string, bytes: number): Promise<string
 	return parts;
 }
 
-function checkText({ parameters }: Run, text: string, hasVector: boolean): string {
+function checkText({ offers }: Run, text: string, hasVector: boolean): string {
 	let fix = `Shorten it, or turn on ${form.SPLIT.label} in Options.`;
 	if (hasVector) fix = 'Shorten it. Text that comes with a vector cannot be split.';
-	else if (parameters.get('operation') === 'route')
+	else if (!offers(form.SPLIT))
 		fix = 'Route by its start or by a summary. The item keeps all its fields.';
 	checkBytes(text, LIMITS.textBytes, form.TEXT.label, fix);
 	return text;
@@ -112,7 +113,7 @@ export function readText(run: Run, item: number, hasVector = false): string {
 	const { label } = fromField ? form.TEXT_FIELD : form.TEXT;
 	throw new Problem(
 		`${label} is empty`,
-		`Fill in ${label}${parameters.get('operation') === 'publish' ? ', or give a Vector in Options' : ''}.`,
+		`Fill in ${label}${run.offers(form.VECTOR) ? ', or give a Vector in Options' : ''}.`,
 	);
 }
 
@@ -168,7 +169,7 @@ export async function readDraft(run: Run, id: string, item: number): Promise<Dra
 	// The last part has the longest key and the most metadata, so what fits it fits all.
 	const last = texts.length;
 	checkKey(keyOf(key, last, last));
-	const { entries, warnings, blank } = readMetadata(run, item);
+	const { entries, warnings, blank, missing } = readMetadata(run, item);
 	const added = addedMetadata(last, last, addsTime && SOME_TIME, origin);
 	const { metadata, changes } = withinLimits(entries, added, form.FIT.read(parameters, item));
 	const targetHash = parameters.remember(target, () => targetHashOf(connection.server, target));
@@ -182,10 +183,11 @@ export async function readDraft(run: Run, id: string, item: number): Promise<Dra
 		messageHash: hashes.messageHash,
 		targetHash,
 		rowHash: hashes.rowHash,
-		byHandHash: hashes.byHandHash,
+		textHash: hashes.textHash,
 		changingNames: hashes.changingNames,
 		origin,
 		blank,
+		missing,
 		target,
 		texts,
 		partBytes: partBytes ?? LIMITS.textBytes,

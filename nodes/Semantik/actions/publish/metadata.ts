@@ -2,7 +2,8 @@ import type { IDataObject } from 'n8n-workflow';
 import { anyField, choiceField } from '../../fields/field';
 import type { FormPart } from '../../fields/form';
 import { FormRows } from '../../fields/rows';
-import { fieldNames, pickField } from '../../host/inputFields';
+import { pickField } from '../../host/inputFields';
+import { METADATA_SOURCE } from '../../host/origin';
 import { namesIn, ownName } from '../../host/paths';
 import { Problem } from '../../host/problem';
 import { checkWhole, isBlank, scalarText, shown, toTrimmed } from '../../host/values';
@@ -12,7 +13,7 @@ import { hasControl, metadataLabel, type MetadataPair } from './metadataLimits';
 
 const SOURCE = choiceField({
 	displayName: 'Metadata Source',
-	name: 'metadataMode',
+	name: METADATA_SOURCE,
 	type: 'options',
 	noDataExpression: true,
 	default: 'fields',
@@ -75,6 +76,9 @@ export const metadataFields: FormPart[] = [SOURCE, ROWS, JSON_FIELD, NAMES_FIELD
 
 type RawPair = [name: unknown, value: unknown];
 
+/** The names whose value is empty or not there, and those of them whose value is not there. */
+type Lacking = { blank: string[]; missing: string[] };
+
 /** Drops a line break at either end of a value, as a sheet's cell often has. Spaces alone are kept. */
 function withoutEdgeBreaks(text: string): string {
 	const trimmed = text.trim();
@@ -84,8 +88,8 @@ function withoutEdgeBreaks(text: string): string {
 	return hasControl(edges) ? trimmed : text;
 }
 
-/** Turns names and values into text. A missing value is left out. `blank` gets the names whose value is empty or missing. */
-function cleanEntries(raw: RawPair[], blank: string[]): MetadataPair[] {
+/** Turns names and values into text. A value that is not there is left out. Adds the names of such values to `lacking`. */
+function cleanEntries(raw: RawPair[], lacking: Lacking): MetadataPair[] {
 	const entries: MetadataPair[] = [];
 	for (const [rawName, value] of raw) {
 		if (isBlank(rawName) && isBlank(value)) continue;
@@ -97,7 +101,8 @@ function cleanEntries(raw: RawPair[], blank: string[]): MetadataPair[] {
 		}
 		const name = toTrimmed(rawName, 'A name in Metadata');
 		const label = metadataLabel(name);
-		if (isBlank(value)) blank.push(name);
+		if (isBlank(value)) lacking.blank.push(name);
+		if (value === undefined) lacking.missing.push(name);
 		if (value === undefined || value === null) continue;
 		if (typeof value === 'number' && !Number.isFinite(value)) {
 			throw new Problem(
@@ -159,36 +164,11 @@ const readNames = ({ parameters }: Run, item: number): string[] =>
 		return Array.isArray(given) ? given.map(String) : namesIn(String(given));
 	});
 
-/**
- * Warns of metadata values that are empty. With `findsTypos`, a value that no item of a list has is refused:
- * someone is trying the form out, and a mistyped name could never be mended once the rows are stored.
- */
-export function checkBlankMetadata(
-	{ items, warn }: Run,
-	drafts: Array<{ blank: string[] }>,
-	findsTypos: boolean,
-): void {
-	const counts = new Map<string, number>();
-	for (const { blank } of drafts)
-		for (const name of blank) counts.set(name, (counts.get(name) ?? 0) + 1);
-	for (const [name, count] of counts) {
-		const label = metadataLabel(name);
-		if (count === drafts.length && count > 1 && findsTypos) {
-			throw new Problem(
-				`${label} is empty or missing in all ${count} items`,
-				`Correct its spelling, or remove it. If it may be empty, use an expression such as {{ $json.field || 'none' }}. The first item has: ${fieldNames(items[0].json)}.`,
-			);
-		}
-		const where = items.length === 1 ? 'this item' : `${count} of the ${items.length} items`;
-		warn(`${label} is empty or missing in ${where}. If that is not meant, check its spelling.`);
-	}
-}
-
 /** An item's metadata as text entries. `withinLimits` checks their sizes. */
 export function readMetadata(
 	run: Run,
 	item: number,
-): { entries: MetadataPair[]; warnings: string[]; blank: string[] } {
+): { entries: MetadataPair[]; warnings: string[] } & Lacking {
 	const { parameters, items } = run;
 	const source = SOURCE.read(parameters);
 	const read = (): ReturnType<typeof readMetadata> => {
@@ -201,8 +181,9 @@ export function readMetadata(
 			const given = JSON_FIELD.read(parameters, item) ?? {};
 			raw = Object.entries(toMetadataObject(given, JSON_FIELD.label));
 		}
-		const blank: string[] = [];
-		return { entries: cleanEntries(raw, blank), warnings, blank };
+		const lacking: Lacking = { blank: [], missing: [] };
+		const entries = cleanEntries(raw, lacking);
+		return { entries, warnings, blank: lacking.blank, missing: lacking.missing };
 	};
 	if (source === 'inputFields') return read();
 	return parameters.once(readMetadata, source === 'json' ? JSON_FIELD.path : ROWS.path, read);

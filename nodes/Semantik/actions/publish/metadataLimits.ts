@@ -80,18 +80,20 @@ function fitMetadata(entries: MetadataPair[], reserved: MetadataPair[]): Checked
 	const changes: string[] = [];
 	let room = totalBytes - sizeOf(reserved);
 	for (const [name, value] of entries) {
-		const note = (change: string): number => changes.push(`"${excerpt(name)}": ${change}`);
+		const addChange = (change: string): number => changes.push(`"${excerpt(name)}": ${change}`);
 		const newName = freeName(name.replace(CONTROL, ' '), [...reserved, ...fitted]);
 		const valueRoom = Math.min(valueBytes, room - Buffer.byteLength(newName));
 		if (fitted.length + reserved.length >= keys || valueRoom < 1) {
-			note(valueRoom < 1 ? `left out, past ${totalBytes} bytes` : `left out, past ${keys} names`);
+			addChange(
+				valueRoom < 1 ? `left out, past ${totalBytes} bytes` : `left out, past ${keys} names`,
+			);
 		} else {
 			const oneLine = value.replace(CONTROL, ' ');
 			const newValue = cutToBytes(oneLine, valueRoom);
-			if (newName !== name) note(`renamed to "${newName}"`);
-			if (oneLine !== value) note('control characters replaced with spaces');
+			if (newName !== name) addChange(`renamed to "${newName}"`);
+			if (oneLine !== value) addChange('control characters replaced with spaces');
 			if (newValue !== oneLine) {
-				note(`cut from ${Buffer.byteLength(oneLine)} to ${Buffer.byteLength(newValue)} bytes`);
+				addChange(`cut from ${Buffer.byteLength(oneLine)} to ${Buffer.byteLength(newValue)} bytes`);
 			}
 			fitted.push([newName, newValue]);
 			room -= Buffer.byteLength(newName + newValue);

@@ -2,7 +2,7 @@ import type { Draft } from './message';
 import type { RecordedRow } from './record/file';
 
 /** One item's draft, and what has become of it. A later try reuses the draft, so it sends the same bytes. */
-export type ListRow = Draft & Omit<RecordedRow, 'inPass' | 'content'>;
+export type ListRow = Draft & Omit<RecordedRow, 'inPass' | 'item' | 'content' | 'textHash'>;
 
 /** A row as n8n stores it, with its three hashes under the stored format's keys. */
 export type SavedRow = Omit<ListRow, 'messageHash' | 'targetHash' | 'rowHash'> &
@@ -20,8 +20,8 @@ export interface Progress {
 	retries: number;
 	/** The ID of the first attempt at this execution that ran the node. */
 	firstExecution?: string;
-	/** The pass that failed: the `targetHash` of its first row, and by item the rows that may be stored. */
-	failed?: { place?: string; entries: Array<[number, SavedRow]> };
+	/** The pass that failed: its number, the `targetHash` of its first row, and by item the rows that may be stored. */
+	failed?: { pass?: number; place?: string; entries: Array<[number, SavedRow]> };
 }
 
 export const toSavedRow = ({ messageHash, targetHash, rowHash, ...row }: ListRow): SavedRow => ({
@@ -47,3 +47,21 @@ export const isStored = ({ texts, receipts }: ListRow): boolean =>
 export const inDoubt = ({ doubts }: ListRow): boolean => Object.keys(doubts).length > 0;
 
 export const mayBeStored = (row: ListRow): boolean => storedParts(row).length > 0 || inDoubt(row);
+
+/** Makes `row` the one that an earlier run has sent as `earlier`, with other values of `changingNames`. */
+export function takeOver(
+	row: ListRow,
+	earlier: RecordedRow | undefined,
+	changingNames: string[],
+): void {
+	if (!earlier) return;
+	const receipts = { ...row.receipts, ...earlier.receipts };
+	const doubts = Object.fromEntries(
+		Object.entries({ ...earlier.doubts, ...row.doubts }).filter(([part]) => !(part in receipts)),
+	);
+	const { id, firstSentAt, publishedAt } = earlier;
+	Object.assign(row, { id, firstSentAt, publishedAt, receipts, doubts });
+	if (!row.ownKey) row.key = id;
+	if (changingNames.length > 0)
+		row.changingNames = [...(row.changingNames ?? []), ...changingNames];
+}

@@ -9,7 +9,7 @@ import type { ItemRunner, Run } from '../operation';
 import { numberList } from '../rowNames';
 import { Ledger } from './ledger';
 import { readText, requestOf } from './message';
-import { checkBlankMetadata } from './metadata';
+import { checkMetadataFields, checkTextFields } from './misspellings';
 import { inDoubt, isStored, storedParts, type ListRow } from './progress';
 import type { Published } from './searchable';
 import { KEY_TRUSTED_MS, StoredCopies } from './storedCopies';
@@ -66,14 +66,17 @@ export function publisher(run: Run): Publisher {
 		await ledger.begin(run);
 		const rows = [...ledger.rows.values()];
 		const isFirstTry = ledger.before.rows === 0 && !rows.some(isStored);
-		checkBlankMetadata(run, rows, isFirstTry && !!ledger.record?.root.byHand);
+		const refuses = isFirstTry && !!ledger.record?.root.byHand;
+		checkMetadataFields(run, rows, refuses);
+		checkTextFields(run, refuses);
 	}
 
-	async function send(client: Client, row: ListRow, part: number): Promise<Receipt> {
+	async function send(client: Client, item: number, part: number): Promise<Receipt> {
+		const row = ledger.rows.get(item)!;
 		const sentAt = row.doubts[part] ?? Math.floor(clock.now());
 		row.firstSentAt ??= sentAt;
 		if (row.addsTime) row.publishedAt ??= new Date().toISOString();
-		await ledger.sending(row, part, sentAt);
+		await ledger.sending(item, part, sentAt);
 		const ifKeyIsForgotten = (uncertain: boolean): Promise<Receipt | undefined> | undefined =>
 			(uncertain || part in row.doubts) && clock.now() - sentAt >= KEY_TRUSTED_MS
 				? copies.find(client, row, part, sentAt)
@@ -101,10 +104,10 @@ export function publisher(run: Run): Publisher {
 			const receipt = await run.send(
 				item,
 				row.target,
-				async (client) => await send(client, row, part),
+				async (client) => await send(client, item, part),
 			);
 			ledger.stored(row, part, receipt);
-			copies.note(receipt.message_id);
+			copies.markTaken(receipt.message_id);
 		}
 		for (const warning of row.warnings) run.warn(warning);
 		return {
@@ -115,7 +118,7 @@ export function publisher(run: Run): Publisher {
 		};
 	}
 
-	function notes(item: number, error: unknown): string[] {
+	function remarks(item: number, error: unknown): string[] {
 		const row = ledger.rows.get(item);
 		if (!row) return [];
 		const parts = storedParts(row).map((part) => part + 1);
@@ -135,13 +138,13 @@ export function publisher(run: Run): Publisher {
 		begin,
 		storePart,
 		textOf: (item) => readText(run, item),
-		notes,
+		remarks,
 		ended(complete) {
 			ledger.ended(run, complete);
 			if (ledger.skipped > 0) {
 				const earlier = ledger.record?.root.isRetry
 					? 'An earlier attempt'
-					: 'A run that failed or was stopped';
+					: 'A run by hand that did not reach its end';
 				run.warn(
 					`Skipped ${counted(ledger.skipped, 'row')}. ${earlier} had stored them, and their IDs are in the output.`,
 					'info',
@@ -153,7 +156,7 @@ export function publisher(run: Run): Publisher {
 		async failed(isBadRow) {
 			// The advice depends on how the execution was started, which the record knows.
 			await ledger.openRecord(run).catch(() => {});
-			ledger.failed();
+			await ledger.failed(run);
 			return summaryOf(run, ledger, isBadRow);
 		},
 	};

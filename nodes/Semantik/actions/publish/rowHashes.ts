@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Target } from '../../api/client';
 import { digest } from '../../api/digest';
+import { attempt } from '../../host/files';
 import type { Parameters } from '../../host/parameters';
 import type { Run } from '../operation';
 import { KEY, TEXT } from './form';
@@ -11,19 +12,10 @@ import type { MetadataPair } from './metadataLimits';
 // would make every row look new. So where the form has one, the row is read a second time with a
 // constant in its place, and that reading is hashed. Everything else in the same field still counts.
 
-type Replacements = Array<[pattern: RegExp, constant: string]>;
-
-const CLOCK: Replacements = [
+const CLOCK: Array<[pattern: RegExp, constant: string]> = [
 	[/\$(now|today)\b|\bDateTime\.(now|local|utc)\(\s*\)/g, 'DateTime.fromMillis(0)'],
 	[/\bnew Date\(\s*\)/g, 'new Date(0)'],
 	[/\bDate\.now\(\s*\)/g, '0'],
-];
-/** A Retry is a new execution, so it must also look past the execution's ID and past chance. */
-const CLOCK_AND_EXECUTION: Replacements = [
-	...CLOCK,
-	[/\$execution\.(id|mode|resumeUrl|resumeFormUrl)\b/g, "'0'"],
-	[/\bMath\.random\(\s*\)/g, '0.5'],
-	[/\.randomItem\(\s*\)/g, '.at(0)'],
 ];
 
 /** What the form gives for one row. `key` is false unless the user has given one. */
@@ -32,10 +24,10 @@ export type RowValues = [texts: string[], metadata: MetadataPair[], key: string 
 export interface RowHashes {
 	messageHash: string;
 	targetHash: string;
-	/** By this hash a Retry knows the row. */
+	/** Both of those together. */
 	rowHash: string;
-	/** By this hash another run by hand knows the row. Absent if it equals `rowHash`. */
-	byHandHash?: string;
+	/** The same without the metadata and the key. */
+	textHash: string;
 	/** The names of the metadata whose values differ from run to run. */
 	changingNames?: string[];
 }
@@ -50,35 +42,25 @@ function asFloats(vector: number[]): Float32Array {
 	return floats;
 }
 
-export function messageHashOf(values: unknown[], vector?: number[]): string {
+function messageHashOf(values: unknown[], vector?: number[]): string {
 	const vectorHash = vector ? hash('sha256', asFloats(vector)) : '';
 	return hash('sha256', JSON.stringify(values) + vectorHash, 'base64url').slice(0, 22);
 }
 
-const replaced = (text: string, replacements: Replacements): string =>
-	replacements.reduce((result, [pattern, constant]) => result.replace(pattern, constant), text);
+const withoutClock = (text: string): string =>
+	CLOCK.reduce((result, [pattern, constant]) => result.replace(pattern, constant), text);
 
-/** The form as a run by hand and as a Retry compare it. Each is absent if it has nothing more to replace. */
-function steadyForms({
-	parameters,
-	context,
-}: Run): Partial<Record<'byHand' | 'retry', Parameters>> {
-	return parameters.remember(steadyForms, () => {
+/** The form with a constant for the clock. Nothing if it does not read the clock. */
+function steadyForm({ parameters, context }: Run): Parameters | undefined {
+	return parameters.remember(steadyForm, () => {
 		const paths = [TEXT.path, KEY.path, ...METADATA_PATHS];
 		const expressions = JSON.stringify(
 			paths.filter((path) => parameters.isExpression(path)).map((path) => parameters.saved(path)),
 		);
-		const withoutClock = replaced(expressions, CLOCK);
-		const formWith = (replacements: Replacements): Parameters =>
-			parameters.rewritten(
-				(expression) => replaced(expression, replacements),
-				(expression, item) => context.evaluateExpression(expression, item),
-			);
-		const hasMore = replaced(expressions, CLOCK_AND_EXECUTION) !== withoutClock;
-		return {
-			byHand: withoutClock === expressions ? undefined : formWith(CLOCK),
-			retry: hasMore ? formWith(CLOCK_AND_EXECUTION) : undefined,
-		};
+		if (withoutClock(expressions) === expressions) return undefined;
+		return parameters.rewritten(withoutClock, (expression, item) =>
+			context.evaluateExpression(expression, item),
+		);
 	});
 }
 
@@ -90,24 +72,24 @@ export function hashesOf(
 	vector: number[] | undefined,
 	readAgain: (parameters: Parameters) => RowValues,
 ): RowHashes {
-	function valuesIn(form: Parameters | undefined, otherwise: RowValues): RowValues {
-		try {
-			return form ? readAgain(form) : otherwise;
-		} catch {
-			// The expression works only with the true time, so its true value is compared.
-			return otherwise;
-		}
-	}
-	const forms = steadyForms(run);
-	const byHand = valuesIn(forms.byHand, values);
-	const inRetry = valuesIn(forms.retry, byHand);
-	const messageHash = messageHashOf(inRetry, vector);
-	const hashes: RowHashes = { messageHash, targetHash, rowHash: targetHash + messageHash };
-	if (inRetry !== byHand) hashes.byHandHash = targetHash + messageHashOf(byHand, vector);
-	if (inRetry !== values) {
-		const steady = new Map(inRetry[1]);
+	const form = steadyForm(run);
+	// If an expression works only with the true time, its true value is compared.
+	const steady = (form && attempt(() => readAgain(form))) ?? values;
+	const [texts, metadata, key] = steady;
+	const messageHash = messageHashOf(steady, vector);
+	const isOnlyText = metadata.length === 0 && !key;
+	const textHash =
+		targetHash + (isOnlyText ? messageHash : messageHashOf([texts, [], false], vector));
+	const hashes: RowHashes = {
+		messageHash,
+		targetHash,
+		rowHash: targetHash + messageHash,
+		textHash,
+	};
+	if (steady !== values) {
+		const byName = new Map(metadata);
 		hashes.changingNames = values[1].flatMap(([name, value]) =>
-			steady.get(name) === value ? [] : name,
+			byName.get(name) === value ? [] : name,
 		);
 	}
 	return hashes;

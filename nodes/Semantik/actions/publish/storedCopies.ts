@@ -52,7 +52,7 @@ export class StoredCopies {
 	) {}
 
 	/** Call for each receipt, so that no other part takes its message for a copy. */
-	note(messageId: string): void {
+	markTaken(messageId: string): void {
 		this.taken?.add(messageId);
 	}
 

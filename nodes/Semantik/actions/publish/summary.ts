@@ -1,4 +1,3 @@
-import { inQueueMode } from '../../host/n8nProcess';
 import { counted, sentences } from '../../host/words';
 import type { FailureSummary, Run } from '../operation';
 import { rowList } from '../rowNames';
@@ -31,28 +30,39 @@ function adviceFor(record: ListRecord | undefined, isBadRow: boolean): [string, 
 			),
 		];
 	}
+	const execution = inSubWorkflow ? 'the calling' : 'this';
+	const ifSameRows =
+		inSubWorkflow && 'The sub-workflow must then get the same texts in the same order.';
 	if (byHand) {
+		const orRetry = sentences(
+			`Retry on ${execution} execution sends only the rest.`,
+			ifSameRows,
+			WHERE_RETRY_IS,
+		);
 		return [
-			'Mend the cause and run the workflow by hand again: that skips the stored rows',
-			isBadRow ? OLD_ROW : `Retry does the same. ${WHERE_RETRY_IS}`,
+			'Mend the cause and run the workflow by hand again: that skips each stored row whose text and metadata are the same',
+			isBadRow ? OLD_ROW : orRetry,
 		];
 	}
-	// In queue mode only the sub-workflow's own execution is sure to carry its progress to another worker.
-	const execution = inSubWorkflow && !inQueueMode() ? 'the calling' : 'this';
 	return [
 		isBadRow
 			? `If the fault is in the form, mend it and press Retry on ${execution} execution: that sends only the rest`
 			: `Mend the cause and press Retry on ${execution} execution: that sends only the rest`,
-		sentences(WHERE_RETRY_IS, mendRow || 'A new execution would store every row again.'),
+		sentences(
+			ifSameRows,
+			WHERE_RETRY_IS,
+			mendRow || 'A new execution would store every row again.',
+		),
 	];
 }
 
 /** What a run that fails has stored, and what to do about the rest. */
 export function summaryOf(
 	{ items, asTool }: Run,
-	{ rows, before, record }: Ledger,
+	{ rows, before, record, isRefused }: Ledger,
 	isBadRow: boolean,
 ): FailureSummary {
+	if (isRefused) return { rowsBefore: 0, details: '' };
 	const groups = {
 		Stored: [] as number[],
 		'Stored in part': [] as number[],

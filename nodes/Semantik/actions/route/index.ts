@@ -60,7 +60,7 @@ function start(run: Run): ItemRunner {
 	const sendsCloseCallsOn = !perRole || hasWire(context, names.indexOf(OTHER_OUTPUT));
 	const rolesOf = (item: number): Roles =>
 		parameters.once(readRoles, ROLES.path, () => readRoles(parameters, OTHER_OUTPUT, item));
-	/** The items that one round of searches serves. */
+	/** The items that one search for each role serves. */
 	const groups = new Map<string, { roles: Roles; all: StoredItem[] }>();
 	const stored = new Map<number, StoredItem & { roles: Roles }>();
 	const counts = names.map(() => 0);
@@ -138,7 +138,7 @@ function start(run: Run): ItemRunner {
 			await scoreGroups();
 			await list.amend(verdictOf);
 		},
-		notes(item, error) {
+		remarks(item, error) {
 			const row = ledger.rows.get(item);
 			let again = 'Retry routes it without storing it again.';
 			// An execution that goes on after a failed item ends green, and has no Retry.
@@ -146,7 +146,7 @@ function start(run: Run): ItemRunner {
 				again = 'Give it to a person, since Route would store it again.';
 			if (asTool) again = 'Do not send it again.';
 			return [
-				...storing.notes(item, error),
+				...storing.remarks(item, error),
 				row && isStored(row) ? `This item is stored. ${again}` : '',
 			];
 		},

@@ -11,8 +11,8 @@ import { Searchable, UNSEARCHABLE, type Published } from '../publish/searchable'
 
 /** The index takes about this long, so an earlier search would be billed for nothing. */
 const FIRST_WAIT_MS = 500;
-/** From one round of searches to the next while the index catches up: this, or a share of the wait so far. */
-const BETWEEN_ROUNDS = { leastMs: 300, share: 1 / 3 };
+/** A sweep searches each role once. From one sweep to the next while the index catches up: this, or a share of the wait so far. */
+const BETWEEN_SWEEPS = { leastMs: 300, share: 1 / 3 };
 
 /** An item that is stored, and waits for its role. */
 export interface StoredItem extends Published {
@@ -33,8 +33,8 @@ export interface StoredItem extends Published {
 /**
  * Finds the scores of `all`, which have one credential, target and set of roles. That a role's search
  * lacks a message means that it does not fit, but only if the message was in the index by then. So an
- * item is scored by the round of searches after the one that first saw it. Those that fit no role are
- * in no round, and each is searched for by its own text.
+ * item is scored by the sweep after the one that first saw it. Those that fit no role are
+ * in no sweep, and each is searched for by its own text.
  */
 export async function findScores(
 	run: Run,
@@ -66,7 +66,7 @@ export async function findScores(
 	}
 
 	/** Returns how many it has seen for the first time. */
-	async function round(): Promise<number> {
+	async function sweep(): Promise<number> {
 		const seenBefore = pending.filter(({ isSeen }) => isSeen);
 		const scores = new Map<string, Scores>();
 		// Under one Idempotency Key, several items are one message.
@@ -112,8 +112,8 @@ export async function findScores(
 	}
 
 	await sleep(clock, FIRST_WAIT_MS, signal);
-	// A round costs a search for each role, so it pays only for more items than there are roles.
-	// Then the rounds begin when the last searchable item is found.
+	// A sweep costs a search for each role, so it pays only for more items than there are roles.
+	// Then the sweeps begin when the last searchable item is found.
 	if (all.length <= roles.queries.length) await waitForOwnText(all);
 	else {
 		for (const last of all.toReversed()) {
@@ -122,7 +122,7 @@ export async function findScores(
 		}
 	}
 	while (pending.length > 0 && !signal.aborted) {
-		const newlySeen = await round();
+		const newlySeen = await sweep();
 		for (const each of pending)
 			if (!each.isSeen && each.notFound !== undefined && clock.now() >= startedAt + each.waitMs)
 				giveUp(each);
@@ -138,7 +138,7 @@ export async function findScores(
 		else if (unseen.length > 0)
 			await sleep(
 				clock,
-				Math.max(BETWEEN_ROUNDS.leastMs, (clock.now() - startedAt) * BETWEEN_ROUNDS.share),
+				Math.max(BETWEEN_SWEEPS.leastMs, (clock.now() - startedAt) * BETWEEN_SWEEPS.share),
 				signal,
 			);
 	}

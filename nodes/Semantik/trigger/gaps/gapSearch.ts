@@ -106,8 +106,9 @@ export class GapSearch {
 			// Without a stream, Semantik is likely to be down, or the user wants nothing to run.
 			.filter((gap) => gaps.hasStream || gap.asked)
 			.sort((a, b) => isLookBack(b) - isLookBack(a));
+		// A search lists all since its oldest gap, which may be too much. So a new gap's first is its own.
 		const groups = groupBy(searchable, (gap) =>
-			isLookBack(gap) ? gap : `${gap.source} ${gap.action}`,
+			isLookBack(gap) ? gap : `${gap.source} ${gap.action} ${!this.historyOf(gap).searchedAt}`,
 		);
 		return [...groups.values()].map((all) => ({ gaps: all, dueAt: this.dueAt(all) }));
 	}
@@ -145,7 +146,7 @@ export class GapSearch {
 		// A gap may have been joined to a later one meanwhile.
 		const open = gaps.filter((gap) => state.gaps.all.includes(gap));
 		if (open.length === 0) return;
-		if ('found' in result) return this.judge(open, result.found, startedAt);
+		if ('found' in result) return this.settleOrReport(open, result.found, startedAt);
 
 		const { error } = result;
 		const mayPass =
@@ -156,7 +157,7 @@ export class GapSearch {
 	}
 
 	/** After a search that began at `searchedAt`: which of `gaps` are done with, and which must be reported. */
-	private judge(gaps: Gap[], found: ScanResult, searchedAt: number): void {
+	private settleOrReport(gaps: Gap[], found: ScanResult, searchedAt: number): void {
 		const { state, reporter, log } = this.parts;
 		const { witnesses } = this;
 		const { missed, incomplete } = found;
@@ -167,9 +168,12 @@ export class GapSearch {
 			if (report) reporter.send(report);
 		}
 		state.gaps.lookedBack(gaps[0]);
+		const oldest = Math.min(...gaps.map(({ from }) => from));
 		for (const gap of gaps) {
 			const history = this.historyOf(gap);
 			if (incomplete) {
+				// The later gaps are still due, and their search may be complete without the oldest.
+				if (incomplete === 'tooMany' && gap.from > oldest) continue;
 				const wholeForMs = history.searchedAt && history.searchedAt - gap.to!;
 				this.report(`search ${incomplete}`, [gap], (all) =>
 					words.searchIncomplete(all, incomplete, missed, wholeForMs),

@@ -17,9 +17,10 @@ const WAIT_MS = { search: 30_000, matches: 15_000 };
 const IDS_LISTED = 50;
 
 const UNKNOWN_SOURCE =
-	'The report is of an earlier query or namespace, which this release did not note. Put that back, publish the workflow, and press Retry again.';
+	'The report is of an earlier query or namespace, which this release did not keep. Put that back, publish the workflow, and press Retry again.';
 const WITHOUT_DATA =
 	'This report holds nothing for Retry. Do what it says. To run what was missed, set Look Back to a time just before the report, and publish the workflow. What an earlier release ran since then may run again.';
+const POWERLESS = 'Retry cannot run the messages of this report. The report says how to get them.';
 const IN_GROUP =
 	'The trigger was in a Group then, and a search does not know which member a message went to.';
 
@@ -77,11 +78,11 @@ function runAgain(
  */
 export async function retry(parts: RetryParts, recoveries: Recovery[]): Promise<RetryAnswer> {
 	const { state, pipeline, subscription } = parts;
-	if (recoveries.length === 0) return { note: '', failure: WITHOUT_DATA };
+	if (recoveries.length === 0) return { summary: '', failure: WITHOUT_DATA };
 	const { matches } = state;
 	const ids = new Set<string>();
 	const collect = (id: string): unknown => ids.add(id);
-	const left: Array<string | undefined> = [];
+	const left = [recoveries.every(({ isPowerless }) => isPowerless) ? POWERLESS : undefined];
 	let goesOn = false;
 
 	pipeline.onRecovered.add(collect);
@@ -107,9 +108,9 @@ export async function retry(parts: RetryParts, recoveries: Recovery[]): Promise<
 		marked('notRun', 'cut'),
 	];
 	const [waiting, leftOut] = [[...ids].filter((id) => matches.get(id)), marked('leftOut', 'own')];
-	const note = sentences(
+	const summary = sentences(
 		`The trigger ${STATUS[subscription.status]}.`,
-		ids.size === 0 && !goesOn && 'Nothing was left to run.',
+		ids.size === 0 && !goesOn && !sentences(...left) && 'Nothing was left to run.',
 		ran.length > 0 &&
 			`${counted(ran.length, 'match')} ran, in executions of the published workflow.`,
 		failed.length > 0 && `Of those, ${number(failed.length)} failed in a step.`,
@@ -123,5 +124,5 @@ export async function retry(parts: RetryParts, recoveries: Recovery[]): Promise<
 		left.push(
 			`${counted(lost.length, 'match')} could not be run, such as ${lost.slice(0, IDS_LISTED).join(', ')}.`,
 		);
-	return { note, failure: sentences(...left) || undefined };
+	return { summary, failure: sentences(...left) || undefined };
 }

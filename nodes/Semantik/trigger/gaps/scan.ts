@@ -6,8 +6,9 @@ import { scoresEnough } from '../../fields/query';
 import type { Pipeline } from '../queue/pipeline';
 import type { Service } from '../service';
 import type { Settings } from '../settings';
-import type { Gap, Note, Source } from '../store/entries';
+import type { Gap, Source } from '../store/entries';
 import type { TriggerState } from '../store/state';
+import { isDue } from './due';
 import { idsSince } from './later';
 import type { ScanResult } from './scanResult';
 import type { Witnesses } from './witnesses';
@@ -22,19 +23,6 @@ export interface ScanParts {
 	pipeline: Pipeline;
 	clock: Clock;
 	signal: AbortSignal;
-}
-
-/** Whether a message that a search of `gap` has found is due to run, given what became of it. */
-function isDue(gap: Gap, note: Note | undefined, skipOwn: boolean): boolean {
-	if (gap.asked?.runs === 'failedOnly')
-		return (note?.mark === 'failed' || note?.mark === 'cut') && note.round < gap.asked.round;
-	if (!note) return true;
-	// A fresh start marks all recent messages as `before`, including those that lie in an earlier start's gap.
-	if (note.mark === 'before') return gap.cause === 'lookBack' || note.at > gap.from;
-	if (!gap.asked || note.round >= gap.asked.round) return false;
-	if (note.mark === 'own') return !skipOwn;
-	if (note.mark === 'leftOut' || note.mark === 'notRun') return true;
-	return gap.asked.runs === 'all' || (gap.asked.runs === 'failed' && note.mark !== undefined);
 }
 
 /** One search of gaps that have one source and one action. */
@@ -125,9 +113,9 @@ export class Scan {
 		if (end === undefined) return new Set();
 		const later = await idsSince({ ...this.parts, time: state.time }, source, end);
 		if (typeof later !== 'string') return later;
-		if (asked?.until) return void (found.incomplete = later);
 		// The gap's end cannot be told. A Retry or a check may take a few later messages too, since that loses nothing.
-		if (gaps.every((gap) => gap.asked) || action === 'check') return new Set();
-		return void (found.incomplete = later);
+		if (!asked?.until && (gaps.every((gap) => gap.asked) || action === 'check')) return new Set();
+		found.incomplete = later;
+		return undefined;
 	}
 }

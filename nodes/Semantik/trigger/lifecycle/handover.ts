@@ -2,7 +2,7 @@ import type { Clock } from '../../api/clock';
 import { factsOf } from '../../api/errors';
 import { WINDOW_OVERSHOOT_MS, WINDOW_STEP_MS } from '../../api/margins';
 import type { RetryPolicy } from '../../api/retry';
-import { aliasOf, unmarkedOwnIds } from '../../saved/triggerState';
+import { adoptEarlierState } from '../../saved/earlierSource';
 import { stopEarlierLookBack } from '../gaps/lookBack';
 import type { Pipeline } from '../queue/pipeline';
 import type { Reporter } from '../reports/reporter';
@@ -38,7 +38,6 @@ export class Handover {
 	private readonly startedAt: number;
 	/** The messages that were stored before the first stream. */
 	private before?: string[];
-	private ownIds: string[] = [];
 
 	constructor(private readonly parts: HandoverParts) {
 		this.startedAt = parts.clock.now();
@@ -51,7 +50,7 @@ export class Handover {
 	async prepare(policy: RetryPolicy): Promise<void> {
 		const { settings, service, state } = this.parts;
 		if (this.isDone || this.before) return;
-		if (settings.skipOwn) this.ownIds = await unmarkedOwnIds(settings.workflowId);
+		adoptEarlierState(state, settings, service.access);
 		if (!this.plan().isFresh || settings.group) return;
 		const ids: string[] = [];
 		await service
@@ -74,14 +73,15 @@ export class Handover {
 	carryOut(since = this.parts.state.time.at(this.startedAt)): void {
 		const { settings, service, state, pipeline, reporter } = this.parts;
 		if (this.isDone) return;
+		adoptEarlierState(state, settings, service.access);
 		stopEarlierLookBack(state, settings, service.source);
 		const { matches, head } = state;
-		const { id } = service.source;
+		const { source, query } = service.access;
+		const { id } = source;
 		const { isFresh, runsWaiting, gaps } = this.plan();
 		[this.isDone, this.beganAfresh] = [true, isFresh];
 
 		const isUnknown = (each: string): boolean => !matches.knows(each);
-		matches.note(this.ownIds.filter(isUnknown), 'own', since);
 		matches.note([...new Set(this.before)].filter(isUnknown), 'before', since);
 		if (!runsWaiting) reporter.giveUp('leftInQueue', matches.waiting, 'notRun', words.leftInQueue);
 		state.listenTo(service.source, since);
@@ -92,20 +92,13 @@ export class Handover {
 		);
 		state.save({ life: 'open', closedAt: undefined, firstSource: head.firstSource ?? id });
 		this.reportGaps(gaps.filter((gap) => gap.to !== undefined || !isFresh));
+		if (isFresh && query?.plainNot) reporter.send(words.plainNot(query.plainNot));
 		pipeline.resume();
 	}
 
 	private plan(): Plan {
 		const { settings, service, state } = this.parts;
-		const { source, connection, query } = service.access;
-		const alias = aliasOf(
-			state.head,
-			connection.account.baseUrl,
-			source,
-			settings.roles,
-			query?.asTyped,
-		);
-		if (alias && !state.source(alias)) state.addSource(source, alias);
+		const { source } = service;
 		return planStart({
 			head: state.head,
 			gaps: state.gaps.all,

@@ -98,8 +98,12 @@ export function createSession(lent: Lent, settings: Settings): Session {
 		onOtherSource: lent.restart,
 	});
 
-	const every = (ms: number, work: () => unknown): void =>
-		void afterUnlessAborted(clock, ms, signal, () => (work(), every(ms, work)));
+	function every(ms: number, work: () => unknown): void {
+		afterUnlessAborted(clock, ms, signal, () => {
+			work();
+			every(ms, work);
+		});
+	}
 	every(TICK_MS, () => {
 		subscription.markAlive();
 		pipeline.checkExecutions();

@@ -25,7 +25,7 @@ const UNATTENDED_WAIT_MS = 3000;
 /** At a close, n8n gets this long to store the last reports. Any that it has not stored stay in the state. */
 const REPORTS_MS = 2000;
 /** Executions wait this long, at most, for n8n's database to learn that the journal has failed. */
-const FAULT_NOTED_MS = 5000;
+const FAULT_RECORDED_MS = 5000;
 /**
  * n8n repeats a start that fails four times in 15 s, and after 85 s in all shows only that its deadline
  * has passed. So the repeats of a start that was slow to fail get the same error at once.
@@ -72,7 +72,7 @@ export class Trigger {
 	private closedAt = 0;
 	/** The user has been told that there is no journal. */
 	private warned = false;
-	private notingFault?: Promise<unknown>;
+	private recordingFault?: Promise<unknown>;
 	private lastRefusal?: { error: Error; repeatUntil: number };
 	/** The matches whose executions began before the state was loaded: n8n takes up its own queue before it starts triggers. */
 	private begunEarly: string[] = [];
@@ -125,7 +125,7 @@ export class Trigger {
 			? [recoveryAsToday(message.retry, state.head.firstSource)]
 			: state.withoutData;
 		return await session.retry(recoveries).catch((error: unknown) => ({
-			note: '',
+			summary: '',
 			failure: errorText(error, 'trigger', 'Then press Retry again.'),
 		}));
 	}
@@ -181,7 +181,7 @@ export class Trigger {
 		const { host, clock, createSession } = this.last!;
 		const session: Session = (this.session = await createSession({
 			...{ state, reporter, host, clock },
-			hold: () => this.notingFault,
+			hold: () => this.recordingFault,
 			restart: () => void this.inTurn(async () => await this.restart(session)).catch(() => {}),
 			receive: async (message) => await this.receive(message),
 		}));
@@ -229,21 +229,21 @@ export class Trigger {
 		else if (isNews) reporter.send(words.noJournal(fault));
 		// A report writes to the journal, so it must wait until the write that failed has returned.
 		state.journal!.onFault = () => {
-			this.notingFault = Promise.resolve()
-				.then(async () => await this.noteFault())
-				.finally(() => (this.notingFault = undefined));
+			this.recordingFault = Promise.resolve()
+				.then(async () => await this.recordFault())
+				.finally(() => (this.recordingFault = undefined));
 		};
 		return unknownSince !== undefined;
 	}
 
 	/** A write to the journal has failed. The stale file may still be there, so a newer marker tells the next start not to trust it. */
-	private async noteFault(): Promise<void> {
+	private async recordFault(): Promise<void> {
 		const { state, reporter } = this.loaded!;
 		const { host, clock } = this.last!;
 		state.save();
 		if (!this.warned) reporter.send(words.noJournal(state.journal!.fault));
 		this.warned = true;
-		if (this.needsClose) await saveMarker(host, clock, this.marker(), FAULT_NOTED_MS);
+		if (this.needsClose) await saveMarker(host, clock, this.marker(), FAULT_RECORDED_MS);
 	}
 
 	/** n8n tries a start that fails five times, and one report stands for them all. */
@@ -285,7 +285,10 @@ export class Trigger {
 		const sending = outbox.send();
 		[this.session, this.needsClose, this.closedAt] = [undefined, false, clock.now()];
 		await within(clock, REPORTS_MS, sending);
-		if (!isStop) return void this.reportIfUnpublished();
+		if (!isStop) {
+			void this.reportIfUnpublished();
+			return;
+		}
 		if (!needsCheckpoint(state, this.warned)) return;
 		if (!(await leaveCheckpoint(state, host, clock, () => this.marker())))
 			reportWaiting(state, host, this.situation);

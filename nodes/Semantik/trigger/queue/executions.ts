@@ -103,8 +103,10 @@ export class Executions {
 		if (signal.aborted || n8nStopping().aborted) return;
 		const [refused, ready] = [this.table.at('refused'), this.table.at('ready')];
 		while (refused.size + ready.size > 0) {
-			if (this.table.inFlight.size >= settings.maxInFlight)
-				return void (this.blockedSince ??= clock.now());
+			if (this.table.inFlight.size >= settings.maxInFlight) {
+				this.blockedSince ??= clock.now();
+				return;
+			}
 			this.blockedSince = undefined;
 			const isFull = refused.size > 0 || ready.size >= settings.batchSize;
 			const dueAt = Math.max(
@@ -113,7 +115,10 @@ export class Executions {
 			);
 			if (dueAt > clock.now()) return this.wakeAt(dueAt);
 			const held = hold?.();
-			if (held) return void held.then(() => this.table.changed());
+			if (held) {
+				void held.then(() => this.table.changed());
+				return;
+			}
 			// A batch that n8n refused goes first and unchanged, so that it has the same key.
 			const [again] = refused;
 			this.run(again ? again.batch!.matches : firstOf(ready, settings.batchSize));

@@ -30,8 +30,8 @@ export interface LookedUp {
 	fitNoRole: Match[];
 }
 
-/** One round of searches for matches of one source. */
-class Round {
+/** The searches for some matches of one source. */
+class LookUp {
 	readonly result: LookedUp = { fitNoRole: [] };
 	private readonly source: Source;
 
@@ -168,7 +168,7 @@ export async function lookUp(
 	onFound: (match: Match) => void,
 ): Promise<LookedUp> {
 	const { roles } = parts.settings;
-	const round = new Round(parts, due, onFound);
-	await (roles ? round.findRoles(roles) : round.findTexts());
-	return round.result;
+	const searches = new LookUp(parts, due, onFound);
+	await (roles ? searches.findRoles(roles) : searches.findTexts());
+	return searches.result;
 }

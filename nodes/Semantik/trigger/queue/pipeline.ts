@@ -14,7 +14,7 @@ const QUEUE_LIMIT = 2000;
 /** A search for a gap goes on only while fewer than this wait for their text or role. */
 const LOOKUP_LIMIT = 10_000;
 /** If this many matches all lack a name that Metadata Filter has, it is likely to be mistyped. */
-const JUDGED_BEFORE_REMARK = 20;
+const TESTED_BEFORE_REMARK = 20;
 
 /**
  * Moves each match through the table: not seen before → text and role → not the workflow's own →
@@ -30,14 +30,14 @@ export class Pipeline {
 	private mayBeOwn: boolean;
 	/** How many callers are waiting for matches to run. Meanwhile a batch does not wait to fill. */
 	private hurried = 0;
-	private firstJudgedFrom = Infinity;
+	private firstTestedFrom = Infinity;
 
 	constructor(private readonly parts: FinderParts & ExecutionsParts) {
 		const { settings, state } = parts;
 		const batchWaitMs = (): number => (this.hurried > 0 ? 0 : settings.batchWaitMs);
 		this.table = state.matches;
 		this.mayBeOwn = settings.skipOwn && settings.canPublish;
-		this.finder = new Finder(parts, batchWaitMs, (match) => this.judge(match));
+		this.finder = new Finder(parts, batchWaitMs, (match) => this.applyFilters(match));
 		this.executions = new Executions(parts, batchWaitMs);
 	}
 
@@ -149,7 +149,7 @@ export class Pipeline {
 		});
 	}
 
-	/** Hands a match to the finder if it lacks its text, vector or role, and else to `judge`. */
+	/** Hands a match to the finder if it lacks its text, vector or role, and else to `applyFilters`. */
 	private sendOn(match: Match, onAllStreams = false): void {
 		const { settings, clock } = this.parts;
 		const { includeContent, includeVector, roles } = settings;
@@ -160,11 +160,11 @@ export class Pipeline {
 		match.since = clock.now();
 		if (!roles && !scoresEnough(settings, match.heard.score)) this.table.finish([match], 'leftOut');
 		else if (lacksSomething) this.finder.add(match, onAllStreams);
-		else this.judge(match);
+		else this.applyFilters(match);
 	}
 
 	/** Drops a match that is the workflow's own or fails a filter, and makes any other ready. */
-	private judge(match: Match): void {
+	private applyFilters(match: Match): void {
 		const { settings, state } = this.parts;
 		const { heard, message, routed } = match;
 		if (settings.skipOwn && message?.metadata?.[ORIGIN] === settings.origin)
@@ -180,12 +180,12 @@ export class Pipeline {
 		const { filter } = settings;
 		if (!filter) return true;
 		const keeps = filter.keeps(message?.metadata);
-		this.firstJudgedFrom = Math.min(this.firstJudgedFrom, from);
+		this.firstTestedFrom = Math.min(this.firstTestedFrom, from);
 		const remark =
-			filter.judged === JUDGED_BEFORE_REMARK && filter.unknownName({ lossesOnly: true });
+			filter.tested === TESTED_BEFORE_REMARK && filter.unknownName({ lossesOnly: true });
 		if (remark)
 			reporter.send(
-				words.unknownName(remark, { source, from: this.firstJudgedFrom, lostAt: from }),
+				words.unknownName(remark, { source, from: this.firstTestedFrom, lostAt: from }),
 			);
 		return keeps;
 	}

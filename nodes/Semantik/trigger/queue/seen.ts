@@ -3,6 +3,8 @@ import type { Debt, MatchEntry, Note } from '../store/entries';
 const MOST_IDS = 2 ** 17;
 /** This many messages share a note, and a line of the journal. */
 const IDS_A_NOTE = 100;
+/** Failures share a note only within this time, since Look Back chooses them by theirs. */
+const FAILED_TOGETHER_MS = 2000;
 
 /** The last 131,072 messages that have left the table, each with what became of it. */
 export class Seen {
@@ -84,7 +86,7 @@ export class Seen {
 	}
 
 	/** Reuses the last note with the same mark if it fits these messages too. A note for each message would double the memory. */
-	private share({ mark, at, round, debt: added }: Note, count: number): Note {
+	private share({ mark, at, from, round, debt: added }: Note, count: number): Note {
 		const debt = added && this.joinDebt(added);
 		const last = this.shared.get(mark);
 		const fits =
@@ -92,15 +94,18 @@ export class Seen {
 			last.note.round === round &&
 			last.note.debt?.key === debt?.key &&
 			(debt || last.count + count <= IDS_A_NOTE) &&
+			(mark !== 'failed' ||
+				Math.floor(at / FAILED_TOGETHER_MS) === Math.floor(last.note.at / FAILED_TOGETHER_MS)) &&
 			// The time of `before` says which start of the trigger it belongs to.
 			mark !== 'before';
 		if (!fits) {
-			const note = { mark, at, round, debt };
+			const note = { mark, at, from, round, debt };
 			this.shared.set(mark, { note, count });
 			return note;
 		}
 		last.count += count;
 		last.note.at = Math.max(last.note.at, at);
+		if (from !== undefined) last.note.from = Math.min(last.note.from ?? from, from);
 		return last.note;
 	}
 

@@ -69,6 +69,7 @@ export class MatchTable {
 	constructor(
 		private readonly write: (entry: MatchEntry) => void,
 		private readonly head: () => Head,
+		private readonly now: () => number,
 	) {}
 
 	get(id: string | undefined): Match | undefined {
@@ -139,7 +140,10 @@ export class MatchTable {
 	/** Takes `matches` out of the table. Without a mark, they have run. */
 	finish(matches: Match[], mark?: Mark): void {
 		const at = matches.reduce((last, { heard }) => Math.max(last, heard.at), 0);
-		this.note(idsOf(matches), mark, at);
+		if (mark !== 'failed') return this.note(idsOf(matches), mark, at);
+		// Look Back finds a failure by its time, and then needs to know how far back to search.
+		const from = matches.reduce((first, { heard }) => Math.min(first, heard.from), at);
+		this.note(idsOf(matches), mark, this.now(), from);
 	}
 
 	/** Takes `matches` out of the table as a debt, which a report is to name. They must be of one source. */
@@ -159,8 +163,9 @@ export class MatchTable {
 		});
 	}
 
-	note(ids: string[], mark: Mark | undefined, at: number): void {
-		if (ids.length > 0) this.record({ noted: ids, note: { mark, at, round: this.head().round } });
+	note(ids: string[], mark: Mark | undefined, at: number, from?: number): void {
+		if (ids.length > 0)
+			this.record({ noted: ids, note: { mark, at, from, round: this.head().round } });
 	}
 
 	/** The notes of the matches that were given up, one for each debt. */

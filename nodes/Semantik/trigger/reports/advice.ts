@@ -52,8 +52,9 @@ export function recoveryOf({
 	beyondRetry,
 	mayStillRun,
 }: Report): Recovery {
-	if (beyondRetry || mayStillRun) return { listen };
-	return source?.group ? { listen, debt } : { listen, debt, span, source };
+	if (beyondRetry || mayStillRun) return { listen, isPowerless: true };
+	if (!source?.group) return { listen, debt, span, source };
+	return { listen, debt, isPowerless: !!span && !listen && !debt };
 }
 
 function whatToDo(report: Report, { status }: Situation): string {

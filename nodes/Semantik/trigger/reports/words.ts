@@ -118,6 +118,12 @@ export const keptOldCredential = (error: unknown): Report =>
 		'The trigger goes on with the earlier one for as long as its stream lasts, so do not revoke that key yet. Correct the credential and save it.',
 	);
 
+export const plainNot = (why: string): Report => ({
+	loss: 'maybe',
+	what: 'A But Not condition may leave out messages that you want',
+	details: sentences(why, 'If it is meant so, there is nothing to do.'),
+});
+
 export const missed = ({ amount, gaps }: Tally, lastId?: string): Report =>
 	ofGaps(
 		gaps,
@@ -231,11 +237,13 @@ export function nothingToLookBack(
 			`The trigger has run ${matches(ran.size)} and heard of no failure. It is not told of one that follows a Wait of over 65 seconds: retry such an execution in the Executions list. To run every match again, set Look Back: Runs to All.`,
 		before &&
 			`It has never run ${matches(before.size)}: to run those, set Look Back: Runs to Not Yet Run.`,
+	);
+	if (!reasons) return undefined;
+	return harmless(
+		'Semantik Look Back ran none of the messages that it found',
+		reasons,
 		leftOut && `Minimum Score or Metadata Filter leaves out ${matches(leftOut.size)}.`,
 	);
-	return reasons
-		? harmless('Semantik Look Back ran none of the messages that it found', reasons)
-		: undefined;
 }
 
 // Matches.

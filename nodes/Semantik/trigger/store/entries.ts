@@ -3,7 +3,7 @@ import type { Target } from '../../api/client';
 // What a trigger stores. A change here needs a new format number, and a reader for the old in saved/.
 // All times are Semantik's, in milliseconds.
 
-export const FORMAT = 5;
+export const FORMAT = 6;
 
 /** What the trigger listens to. Each match, gap and report names its own, so an edit cannot change that. */
 export interface Source {
@@ -59,8 +59,10 @@ export type DebtSummary = { key: string; count: number; ids: string[]; from: num
 export interface Note {
 	/** Absent if they ran. */
 	mark?: Mark;
-	/** When the last of them was heard. */
+	/** When the last of them was heard, or for `failed` when it failed. */
 	at: number;
+	/** For `failed`: the earliest that one of them is likely to have been published. */
+	from?: number;
 	/** `Head.round` at the time. */
 	round: number;
 	debt?: Debt;
@@ -77,8 +79,8 @@ export interface Span {
 	to?: number;
 }
 
-/** Which of the messages that it finds a search runs: those that have not run, the failed too, only the failed, or all. */ export type Runs =
-	'new' | 'failed' | 'failedOnly' | 'all';
+/** Which of the messages that it finds a search runs: those that have not run, the failed too, only the failed, or all. */
+export type Runs = 'new' | 'failed' | 'failedOnly' | 'all';
 
 /** A span that has been neither searched to the end nor reported. */
 export interface Gap extends Span {
@@ -99,8 +101,15 @@ export interface Gap extends Span {
 	/**
 	 * For a gap that the user asked for. A message that is noted in `round` or later does not run again.
 	 * `justSet`: the user has just set this Look Back, and is to be told if its first search runs nothing.
+	 * `failedIn`: only the messages that failed in this time, whenever they were published.
 	 */
-	asked?: { round: number; runs: Runs; until?: number; justSet?: boolean };
+	asked?: {
+		round: number;
+		runs: Runs;
+		until?: number;
+		justSet?: boolean;
+		failedIn?: [from: number, to: number];
+	};
 }
 
 /** What Retry on a report is to do. */
@@ -110,6 +119,8 @@ export type Recovery = {
 	debt?: DebtSummary;
 	/** The span's source in full, since the trigger may have forgotten it by the time of the Retry. */
 	source?: Source;
+	/** The report names a loss, and Retry can do nothing about it. */
+	isPowerless?: boolean;
 };
 
 /** A report before it is put into words, which happens when n8n takes it. */
@@ -135,8 +146,6 @@ export interface Head {
 	source?: string;
 	/** The source of a report that names none. */
 	firstSource?: string;
-	/** The digest by which an earlier release knew that source. */
-	earlierId?: string;
 	/** Counts the Retries and Look Backs. */
 	round: number;
 	/** The `lookBackId` of the Look Back that was made. */

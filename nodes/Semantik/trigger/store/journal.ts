@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Clock } from '../../api/clock';
 import type { JsonObject } from '../../api/json';
 import { processWide } from '../../api/processWide';
-import { attempt, codeOf, ownPath, remove, replaceFile } from '../../host/files';
+import { attempt, succeeds, codeOf, ownPath, remove, replaceFile } from '../../host/files';
 import { parseLines, toLines } from '../../host/jsonLines';
 
 /** The file is written anew, with only what still holds, when it has grown by this much. */
@@ -50,7 +50,7 @@ export class Journal {
 
 	/** Whether a write would be allowed. */
 	get writable(): boolean {
-		return !!attempt(() => (fs.closeSync(fs.openSync(this.file, APPEND)), true));
+		return succeeds(() => fs.closeSync(fs.openSync(this.file, APPEND)));
 	}
 
 	/**

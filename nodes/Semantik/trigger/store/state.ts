@@ -27,6 +27,7 @@ export class TriggerState {
 	readonly matches = new MatchTable(
 		(entry) => this.writeSoon(entry),
 		() => this.head,
+		() => this.time.now(),
 	);
 	readonly gaps = new Gaps((entry) => this.write(entry));
 	/** Reports that n8n has not stored yet, oldest first. */
@@ -140,7 +141,7 @@ export class TriggerState {
 			'forgottenUntil' in entry
 		) {
 			this.matches.apply(entry);
-			this.noteLatest(entry);
+			this.keepLatestId(entry);
 		}
 	}
 
@@ -168,7 +169,7 @@ export class TriggerState {
 		if (all.length > 0) this.journal?.write(all, () => this.entries());
 	}
 
-	private noteLatest(entry: JournalEntry): void {
+	private keepLatestId(entry: JournalEntry): void {
 		if ('heard' in entry && !entry.heard.recovered) this.latestId = entry.heard.id;
 	}
 
@@ -179,7 +180,7 @@ export class TriggerState {
 
 	/** All that one chunk of the stream brings goes out in one write. */
 	private writeSoon(entry: JournalEntry): void {
-		this.noteLatest(entry);
+		this.keepLatestId(entry);
 		if (this.unwritten.push(entry) === 1) queueMicrotask(() => this.write());
 	}
 }

@@ -73,7 +73,10 @@ export class Streams {
 	) {
 		this.lifetime = childController(parts.signal);
 		this.ended = new Promise((resolve) => {
-			this.end = (reason) => (resolve(reason), this.lifetime.abort());
+			this.end = (reason) => {
+				resolve(reason);
+				this.lifetime.abort();
+			};
 		});
 	}
 
@@ -177,6 +180,7 @@ export class Streams {
 		const request = { ...source.target, query: overLast(query.semql, 1), limit: 1 };
 		if ((hasTop || source.group) && (await client.search(request, NO_RETRY).catch(() => undefined)))
 			return error.with({ code: hasTop ? 'top_refused' : 'group_refused' });
+		if (query.unworded) return await client.blameWording(error, source.target, query.unworded);
 		return query.handWritten ? await client.locateFault(error, query.semql) : error;
 	}
 }

@@ -3,7 +3,8 @@ import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Receipt } from '../../../api/client';
 import { attempt, codeOf, namesIn, ownPath, readText, remove } from '../../../host/files';
-import { parseLines } from '../../../host/jsonLines';
+import { parseLines, toLines } from '../../../host/jsonLines';
+import { recordLineAsToday } from '../../../saved/recordLines';
 
 // The record of what one execution has stored through one node: a file with one JSON object a line.
 // It holds hashes and IDs, and no text. A later release must still read it.
@@ -11,11 +12,15 @@ import { parseLines } from '../../../host/jsonLines';
 /** One run of the node. In a loop or a sub-workflow an execution has several passes. */
 export interface Pass {
 	pass: number;
+	/** When it began, by the clock with which n8n times its steps. Absent in a record of before 0.6.0. */
+	at?: number;
 	/** A hash of the messages of all its rows. */
 	list: string;
-	/** The `targetHash` of its first row. */
-	place: string;
+	/** The `targetHash` of its first row. Absent if no row could be read. */
+	place?: string;
 	rows: number;
+	/** For each of its first rows, a hash of each metadata value by its name. */
+	firstValues?: Array<Record<string, string>>;
 	/** How many of the rows are stored. Absent while the pass runs, and after a kill. */
 	stored?: number;
 	/** No row failed, and neither did the sub-workflow around the node. */
@@ -27,8 +32,11 @@ export interface RecordedRow {
 	id: string;
 	/** The row's `rowHash`. */
 	content: string;
-	byHandHash?: string;
+	/** Absent in a record of before 0.6.0. */
+	textHash?: string;
+	/** Its place: the pass, and its item in that. */
 	inPass: number;
+	item: number;
 	firstSentAt?: number;
 	publishedAt?: string;
 	/** The receipt of each part that is stored. */
@@ -37,7 +45,10 @@ export interface RecordedRow {
 	doubts: Record<number, number>;
 }
 
-export type ExecutionLine = Pass | { failed: true } | { succeeded: true };
+/** `tried`: a user ran the workflow only up to a step, so later steps never got the rows. */
+export type Ending = 'failed' | 'tried' | 'succeeded';
+/** `began` makes the file of a Retry. `asked`: a later run by hand has asked whether its rows are new. */
+export type ExecutionLine = Pass | Partial<Record<Ending | 'began' | 'asked', true>>;
 /** What has happened to one part. The part is a value and not a key, since numeric keys are slow to write. */
 type PartEvent = { part: number; sentAt?: number; receipt?: Receipt; refused?: true };
 type RowLine = { id: string } & Partial<RecordedRow & PartEvent>;
@@ -46,7 +57,8 @@ export interface Contents {
 	passes: Pass[];
 	rows: Map<string, RecordedRow>;
 	/** How the execution ended. Absent if the node was not told, as after a kill or a Wait. */
-	ending?: 'failed' | 'succeeded';
+	ending?: Ending;
+	wasAsked?: boolean;
 }
 
 /** What a file's name says, so that most files need not be read. */
@@ -63,6 +75,8 @@ export interface RecordName {
 /** A run by hand may go on from a record in `byHand`. A record in `forRetry` serves only a Retry. */
 export type Folder = 'byHand' | 'forRetry';
 
+const ENDINGS: Ending[] = ['failed', 'tried', 'succeeded'];
+
 export function applyToRows(rows: Contents['rows'], line: RowLine): void {
 	const { receipts, doubts, part = 0, sentAt, receipt, refused, ...fields } = line;
 	const row = rows.get(line.id) ?? ({ receipts: {}, doubts: {} } as RecordedRow);
@@ -76,10 +90,10 @@ export function applyToRows(rows: Contents['rows'], line: RowLine): void {
 }
 
 export function apply(contents: Contents, line: ExecutionLine | RowLine): void {
-	if ('failed' in line) contents.ending = 'failed';
-	else if ('succeeded' in line) contents.ending = 'succeeded';
+	if ('id' in line) applyToRows(contents.rows, line);
 	else if ('list' in line) contents.passes[line.pass] = line;
-	else applyToRows(contents.rows, line);
+	else if (line.asked) contents.wasAsked = true;
+	else contents.ending = ENDINGS.find((ending) => line[ending]);
 }
 
 export class RecordFile {
@@ -122,13 +136,15 @@ export class RecordFile {
 
 	async read(): Promise<Contents> {
 		const contents: Contents = { passes: [], rows: new Map() };
-		await parseLines(await readText(this.path), (line) => apply(contents, line as RowLine));
+		await parseLines(await readText(this.path), (line) =>
+			apply(contents, recordLineAsToday(line) as RowLine),
+		);
 		return contents;
 	}
 
 	/** Keeps `line` in memory until the next write. */
 	add(line: ExecutionLine | RowLine): void {
-		this.unwritten += `${JSON.stringify(line)}\n`;
+		this.unwritten += toLines([line]);
 	}
 
 	/** Writes what was added, and closes the file. */
@@ -145,6 +161,11 @@ export class RecordFile {
 			this.nextWrite = undefined;
 			this.append();
 		}));
+	}
+
+	/** Shows that the execution still runs. */
+	touch(): void {
+		attempt(() => fs.utimesSync(this.path, new Date(), new Date()));
 	}
 
 	moveTo(folder: Folder): void {

@@ -2,74 +2,95 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { IExecuteFunctions } from 'n8n-workflow';
 import { digest } from '../../../api/digest';
 import { processWide } from '../../../api/processWide';
-import { rootOf, storedStatusOf, type Root, type StoredStatus } from '../../../host/execution';
-import { onExecutionEnd, passOf } from '../../../host/internals';
+import { storedStatusOf, type Root, type StoredStatus } from '../../../host/execution';
+import { endedEarly, onExecutionEnd, passOf } from '../../../host/internals';
+import { inQueueMode } from '../../../host/n8nProcess';
 import { failedRunsByHand } from './byHand';
 import {
 	apply,
 	RecordFile,
-	rowsOf,
 	type Contents,
 	type ExecutionLine,
 	type Pass,
 	type ReadRecord,
 	type RecordedRow,
 } from './file';
-import { earlierAttempts, repeatedPass } from './retry';
-import { UnclaimedRows } from './unclaimedRows';
+import {
+	earlierAttempts,
+	firstRepeatedPass,
+	HEARTBEAT,
+	passWithSameRows,
+	withFirstLineage,
+	type Attempts,
+} from './retry';
+import { StoredRows } from './storedRows';
 
 /** A sub-workflow is not told when its caller ends, so it asks after this long, then twice as long. */
 const ASK_CALLER_MS = { first: 30_000, last: 86_400_000 };
 
 /** The records of the executions that run in this process, by node and execution. */
-const live = processWide('list records', () => new Map<string, ListRecord>());
+const live = processWide('list records', () => new Map<string, Promise<ListRecord>>());
+
+/** What the node's context knows of the execution that is being retried. */
+export interface FromContext {
+	/** The first attempt that ran the node. */
+	firstExecution?: string;
+	/** For a Retry of a sub-workflow's own execution: the pass that failed. */
+	pass?: number;
+}
 
 export interface PassStart {
 	pass: Pass;
 	/** Whether the execution has begun no pass before this one, since its start or its last Wait. */
 	isFirst: boolean;
-	/** The passes before this one, which are not run again. */
-	earlierPasses: Pass[];
-	/** The pass that this one runs again, if any. */
+	/** The same pass in an earlier attempt, if there was one. */
 	repeats?: Pass;
 }
 
-/** What one execution has stored through one node, and the stored rows that it need not send again. */
+/** What one execution has stored through one node, pass by pass. */
 export class ListRecord {
-	readonly unclaimed = new UnclaimedRows();
+	/** The stored rows that the execution need not send again. */
+	readonly earlier: StoredRows;
+	/** Once a run by hand has stopped to ask, so does each later pass. */
+	question?: Error;
 	private hasBegun = false;
-	private nextPass = 0;
 	/** A run of the sub-workflow has failed, so the next may be the same again. */
 	private mayRepeat = false;
+	private hasEnded = false;
 
+	/** `nextPass` is absent where n8n counts the passes, or only the rows can tell the first. */
 	private constructor(
 		readonly root: Root,
 		readonly file: RecordFile,
 		private readonly own: Contents,
-		/** Empty unless this execution is a Retry. */
-		readonly attempts: ReadRecord[],
-		private readonly failedByHand: ReadRecord[],
-	) {}
+		readonly attempts: Attempts,
+		readonly failedByHand: ReadRecord[],
+		private nextPass: number | undefined,
+	) {
+		this.earlier = new StoredRows(own, attempts.own, [...attempts.byHand, ...failedByHand]);
+	}
 
-	/** `firstExecution` is the first attempt at this execution that ran the node, if the node's context says. */
-	static async of(context: IExecuteFunctions, firstExecution?: string): Promise<ListRecord> {
+	/** All passes of an execution share one record. */
+	static async of(context: IExecuteFunctions, root: Root, saved: FromContext): Promise<ListRecord> {
 		const node = digest(context.getWorkflow().id, context.getNode().id);
-		const root = await rootOf(context);
 		const key = `${node} ${root.id}`;
-		if (live.has(key)) return live.get(key)!;
-		const record = await ListRecord.load(context, node, root, firstExecution);
-		// Another run of the same sub-workflow may have loaded the record meanwhile.
-		if (live.has(key)) return live.get(key)!;
-		live.set(key, record);
-		const end = (status: StoredStatus): void => {
+		if (live.has(key)) return await live.get(key)!;
+		live.set(key, ListRecord.load(context, node, root, saved));
+		const record = await live.get(key)!.catch((error: unknown) => {
+			live.delete(key);
+			throw error;
+		});
+		const end = (status: StoredStatus | 'tried'): void => {
 			live.delete(key);
 			record.end(status);
 		};
-		if (root.inSubWorkflow) void callerEnded(context, root.id).then(end);
+		if (record.root.isRetry && inQueueMode()) void record.keepAlive();
+		if (root.id !== context.getExecutionId()) void callerEnded(context, root.id).then(end);
 		else
-			onExecutionEnd(context, ({ status }) =>
-				end(status === 'success' ? 'succeeded' : status === 'waiting' ? status : 'failed'),
-			);
+			onExecutionEnd(context, (run) => {
+				if (run.status === 'success') end(endedEarly(context, run) ? 'tried' : 'succeeded');
+				else end(run.status === 'waiting' ? 'waiting' : 'failed');
+			});
 		return record;
 	}
 
@@ -77,53 +98,76 @@ export class ListRecord {
 		context: IExecuteFunctions,
 		node: string,
 		found: Root,
-		firstExecution: string | undefined,
+		saved: FromContext,
 	): Promise<ListRecord> {
-		const { root, records } = await earlierAttempts(context, node, found, firstExecution);
+		const root = await withFirstLineage(context, node, found);
 		const { id, lineage, byHand, isRetry = false } = root;
-		const file = RecordFile.named(node, byHand ? 'byHand' : 'forRetry', {
-			lineage,
-			execution: id,
-			isRetry,
-			byHand,
-			firstExecution: firstExecution ?? records[0]?.file.name.firstExecution ?? id,
-		});
-		const failedByHand = byHand
-			? await failedRunsByHand(context, node, id, (execution) => live.has(`${node} ${execution}`))
-			: [];
-		const others = failedByHand.filter((other) => other.file.name.lineage !== lineage);
-		// The file is there already if the execution has come back from a Wait.
-		return new ListRecord(root, file, await file.read(), records, others);
+		const { firstExecution = isRetry ? '' : id } = saved;
+		const name = { lineage, execution: id, isRetry, byHand, firstExecution };
+		const file = RecordFile.named(node, byHand ? 'byHand' : 'forRetry', name);
+		// The file has passes already if the execution has come back from a Wait. Only a sub-workflow cannot tell.
+		const mayHaveRun = root.inSubWorkflow || saved.firstExecution !== undefined;
+		const own: Contents = mayHaveRun ? await file.read() : { passes: [], rows: new Map() };
+		if (isRetry) {
+			// Of two Retries that begin together, at least one must see the other.
+			file.add({ began: true });
+			file.write();
+		}
+		const isInThisProcess = (execution: string): boolean => live.has(`${node} ${execution}`);
+		const attempts = await earlierAttempts(
+			context,
+			node,
+			root,
+			saved.firstExecution,
+			isInThisProcess,
+		);
+		const failed = byHand ? await failedRunsByHand(context, node, id, isInThisProcess) : [];
+		const others = failed.filter((other) => other.file.name.lineage !== lineage);
+		const nextPass = root.inSubWorkflow
+			? own.passes.length || (saved.pass ?? (await firstRepeatedPass(context, root, attempts.own)))
+			: undefined;
+		return new ListRecord(root, file, own, attempts, others, nextPass);
+	}
+
+	/** Numbers the pass, and finds what earlier attempts have stored of it. Nothing is written until `begin`. */
+	plan(context: IExecuteFunctions, planned: Omit<Pass, 'pass'>): PassStart {
+		const pass = { pass: this.numberOf(context, planned.list), ...planned };
+		const isFirst = !this.hasBegun;
+		const ofAttempts = (number: number): Pass | undefined =>
+			this.attempts.own.map(({ contents }) => contents.passes[number]).find(Boolean);
+		// The error counts the rows of the passes that are not run again.
+		for (let number = 0; isFirst && number < pass.pass; number++) {
+			const kept = this.own.passes[number] ?? ofAttempts(number);
+			if (kept) this.own.passes[number] = kept;
+		}
+		this.earlier.offerFor(pass.pass);
+		return { pass, isFirst, repeats: this.own.passes[pass.pass] ?? ofAttempts(pass.pass) };
 	}
 
 	/** Call before a pass sends anything. */
-	begin(context: IExecuteFunctions, planned: Omit<Pass, 'pass'>): PassStart {
-		const { own, root } = this;
-		const isFirst = !this.hasBegun;
+	begin(context: IExecuteFunctions, pass: Pass): void {
 		this.hasBegun = true;
-		const repeats = isFirst
-			? this.goOnFromEarlier(context, planned.list)
-			: this.repeat(planned.list);
-		const pass: Pass = { pass: root.inSubWorkflow ? this.nextPass++ : passOf(context), ...planned };
-		const earlierPasses = own.passes.slice(0, pass.pass).filter(Boolean);
 		this.write(pass);
-		if (root.inSubWorkflow) {
-			onExecutionEnd(context, ({ status }) => {
-				if (status === 'success' || status === 'waiting') return;
-				this.mayRepeat = true;
-				this.write({ ...own.passes[pass.pass], complete: false });
-			});
-		}
-		return { pass, isFirst, earlierPasses, repeats };
+		if (!this.root.inSubWorkflow) return;
+		onExecutionEnd(context, ({ status }) => {
+			if (status === 'success' || status === 'waiting') return;
+			this.mayRepeat = true;
+			this.write({ ...this.own.passes[pass.pass], complete: false });
+		});
 	}
 
 	get passes(): Pass[] {
 		return this.own.passes;
 	}
 
+	/** For an error before a pass has begun: the passes before the one that would have. */
+	get keptPasses(): Pass[] {
+		return this.own.passes.slice(0, this.nextPass);
+	}
+
 	/** The IDs of all messages that belong to a row already. */
 	get messageIds(): string[] {
-		return [...this.own.rows.values(), ...this.unclaimed.all].flatMap(({ receipts }) =>
+		return [...this.own.rows.values(), ...this.earlier.all].flatMap(({ receipts }) =>
 			Object.values(receipts).map(({ message_id }) => message_id),
 		);
 	}
@@ -134,57 +178,35 @@ export class ListRecord {
 	}
 
 	write(line: ExecutionLine): void {
-		this.add(line);
+		apply(this.own, line);
+		this.file.add(line);
 		this.file.write();
 	}
 
-	private add(line: ExecutionLine): void {
-		apply(this.own, line);
-		this.file.add(line);
-	}
-
-	/** Offers the rows of earlier attempts and failed runs by hand. Gives the pass that a Retry begins with. */
-	private goOnFromEarlier(context: IExecuteFunctions, list: string): Pass | undefined {
-		const { attempts, root, own, unclaimed } = this;
-		const ofLineage = attempts.filter(({ file }) => file.name.lineage === root.lineage);
-		const isAfterWait = own.passes.length > 0;
-		// The first attempt shows where the execution had failed.
-		const repeats = (isAfterWait ? [] : ofLineage)
-			.toSorted((a, b) => Number(a.file.name.isRetry) - Number(b.file.name.isRetry))
-			.map(({ contents: { passes } }) =>
-				root.inSubWorkflow ? repeatedPass(passes, list) : passes[passOf(context)],
-			)
-			.find(Boolean);
-		this.nextPass = root.inSubWorkflow ? (repeats?.pass ?? own.passes.length) : passOf(context);
-		for (const { contents } of isAfterWait ? [] : ofLineage)
-			for (const pass of contents.passes.slice(0, this.nextPass)) if (pass) this.add(pass);
-
-		// n8n does not run the earlier passes again, so an equal row of a later pass must not claim their rows.
-		const taken = new Set(own.rows.keys());
-		for (const { id, inPass } of rowsOf(ofLineage)) if (inPass < this.nextPass) taken.add(id);
-		const free = (records: ReadRecord[]): RecordedRow[] =>
-			rowsOf(records).filter(({ id }) => !taken.has(id));
-		unclaimed.offer(free(attempts), ({ content }) => content);
-		unclaimed.offer(free(this.failedByHand), ({ byHandHash, content }) => byHandHash ?? content);
-		return repeats;
-	}
-
-	/** Under Retry On Fail on the calling node, this execution repeats passes of its own. */
-	private repeat(list: string): Pass | undefined {
-		const repeats = this.mayRepeat ? repeatedPass(this.own.passes, list) : undefined;
+	/** Each run of a sub-workflow is a new execution, so there the record counts the passes. */
+	private numberOf(context: IExecuteFunctions, list: string): number {
+		if (!this.root.inSubWorkflow) return passOf(context);
+		if (this.mayRepeat)
+			this.nextPass = passWithSameRows(this.own.passes, list)?.pass ?? this.nextPass;
 		this.mayRepeat = false;
-		if (!repeats) return undefined;
-		this.nextPass = repeats.pass;
-		const rows = [...this.own.rows.values()].filter(({ inPass }) => inPass >= repeats.pass);
-		this.unclaimed.offer(rows, ({ content }) => content);
-		return repeats;
+		const passes = this.attempts.own.find(({ file }) => !file.name.isRetry)?.contents.passes ?? [];
+		this.nextPass ??= passWithSameRows(passes, list)?.pass ?? passes.length;
+		return this.nextPass++;
 	}
 
-	private end(status: StoredStatus): void {
+	private async keepAlive(): Promise<void> {
+		while (!this.hasEnded) {
+			this.file.touch();
+			await delay(HEARTBEAT.everyMs, undefined, { ref: false });
+		}
+	}
+
+	private end(status: StoredStatus | 'tried'): void {
+		this.hasEnded = true;
 		// A second Retry needs this record, and so does the next run by hand, to end the records that this one has met.
 		const isNeeded = this.root.isRetry || this.failedByHand.length > 0;
-		if (status === 'failed') this.write({ failed: true });
-		else if (status === 'succeeded' && isNeeded) this.write({ succeeded: true });
+		if (status === 'failed' || status === 'tried' || (status === 'succeeded' && isNeeded))
+			this.write({ [status]: true });
 		else if (status === 'succeeded' || (status === 'gone' && !this.root.byHand && !isNeeded))
 			this.file.remove();
 	}

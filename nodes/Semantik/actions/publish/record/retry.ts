@@ -1,24 +1,46 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
-import { storedContextOf, type Root } from '../../../host/execution';
+import {
+	storedContextOf,
+	storedStatusOf,
+	timesOfKeptSteps,
+	type Root,
+} from '../../../host/execution';
+import { statOf } from '../../../host/files';
+import { inQueueMode } from '../../../host/n8nProcess';
+import { Problem } from '../../../host/problem';
 import { recordsOf040 } from '../../../saved/failedImport';
 import { readAll, RecordFile, rowsOf, type Pass, type ReadRecord } from './file';
 
 // The first rule for lists: a Retry goes on from the records of its own execution.
 
+/** A Retry on a worker touches its record this often. One that has not for `silentMs` was killed. */
+export const HEARTBEAT = { everyMs: 5000, silentMs: 60_000 };
+
 export interface Attempts {
-	root: Root;
-	/** Of the execution's first attempt and its earlier Retries, and of runs by hand that went on from them. */
-	records: ReadRecord[];
+	/** Of the execution's first attempt and its earlier Retries. */
+	own: ReadRecord[];
+	/** Of the runs by hand that went on from them. */
+	byHand: ReadRecord[];
+}
+
+/** The records among which a Retry finds its attempts. A first attempt has none, and lists no folder. */
+async function filesFor(node: string, root: Root): Promise<RecordFile[]> {
+	if (root.isRetry === false || root.lineage === Number(root.id)) return [];
+	return [
+		...(await RecordFile.all(node, 'forRetry')),
+		...(await RecordFile.all(node, 'byHand')),
+		...(await recordsOf040(node, root.lineage)),
+	].filter(({ name }) => name.execution !== root.id);
 }
 
 /** n8n 1.123 gives a sub-workflow one lineage in its caller's first attempt, and another in a Retry. This gives the first. */
-async function withFirstLineage(
+export async function withFirstLineage(
 	context: IExecuteFunctions,
+	node: string,
 	root: Root,
-	files: RecordFile[],
 ): Promise<Root> {
 	if (root.isRetry !== undefined) return root;
-	for (const { lineage, execution } of files.map(({ name }) => name)) {
+	for (const { lineage, execution } of (await filesFor(node, root)).map(({ name }) => name)) {
 		if (lineage !== Number(execution)) continue;
 		if ((await storedContextOf(context, execution))?.establishedAt === root.lineage)
 			return { ...root, lineage, isRetry: execution !== root.id };
@@ -26,44 +48,70 @@ async function withFirstLineage(
 	return root;
 }
 
-/** A first attempt has no earlier attempts, and reads no record. */
+/** Two Retries at once would both send the rest. */
+async function checkEnded(
+	context: IExecuteFunctions,
+	{ name, path }: RecordFile,
+	isInThisProcess: boolean,
+): Promise<void> {
+	const status = await storedStatusOf(context, name.execution);
+	// An execution that was cut by a kill still looks as if it ran.
+	const touchedAt = (inQueueMode() && (await statOf(path))?.mtimeMs) || 0;
+	const isAlive = isInThisProcess || Date.now() - touchedAt < HEARTBEAT.silentMs;
+	if (status !== 'waiting' && !(status === 'running' && isAlive)) return;
+	throw new Problem(
+		`Nothing was sent, because another Retry of this execution is still running (execution ${name.execution})`,
+		'Wait for that one to end. If it fails, press Retry on it.',
+	);
+}
+
+/** Throws while another Retry of the execution runs. */
 export async function earlierAttempts(
 	context: IExecuteFunctions,
 	node: string,
-	found: Root,
+	root: Root,
 	firstExecution: string | undefined,
+	isInThisProcess: (execution: string) => boolean,
 ): Promise<Attempts> {
-	if (found.isRetry === false || found.lineage === Number(found.id))
-		return { root: found, records: [] };
-	const files = [
-		...(await RecordFile.all(node, 'forRetry')),
-		...(await RecordFile.all(node, 'byHand')),
-		...(await recordsOf040(node, found.lineage)),
-	].filter(({ name }) => name.execution !== found.id);
-	const root = await withFirstLineage(context, found, files);
-	const isOwn = ({ name }: RecordFile): boolean =>
-		name.lineage === root.lineage &&
-		(!firstExecution || !name.firstExecution || name.firstExecution === firstExecution);
-	const own = await readAll(files.filter(isOwn));
-	if (!root.byHand) return { root, records: own };
+	const files = await filesFor(node, root);
+	const ownFiles = files.filter(
+		({ name }) =>
+			name.lineage === root.lineage &&
+			(!firstExecution || !name.firstExecution || name.firstExecution === firstExecution),
+	);
+	for (const file of ownFiles.filter(({ name }) => name.isRetry))
+		await checkEnded(context, file, isInThisProcess(file.name.execution));
+	// A Retry that was refused has a record without a pass.
+	const own = (await readAll(ownFiles)).filter(({ contents }) => contents.passes.length > 0);
+	if (!root.byHand) return { own, byHand: [] };
 
 	// A later run by hand may have gone on from this execution. Its record then repeats the IDs of these rows.
 	const ids = new Set(rowsOf(own).map(({ id }) => id));
 	const later = await readAll(
 		files.filter(({ name }) => name.lineage > root.lineage && name.byHand),
 	);
-	return {
-		root,
-		records: [...own, ...later.filter((record) => rowsOf([record]).some(({ id }) => ids.has(id)))],
-	};
+	return { own, byHand: later.filter((record) => rowsOf([record]).some(({ id }) => ids.has(id))) };
 }
 
 /**
- * n8n runs a sub-workflow anew, and does not say for which of the caller's items. So the rows tell:
- * this gives the earlier pass that had the same `list`. If all passes are alike, it gives the one that failed.
+ * A Retry of a sub-workflow's caller runs the step that failed again, and all after it. So the passes that
+ * began in an earlier step stay, and this gives the number of the first that does not. Nothing if that is not known.
  */
-export function repeatedPass(passes: Pass[], list: string): Pass | undefined {
-	const [first, last] = [passes.find((pass) => pass?.list === list), passes.at(-1)];
-	const isFromTheStart = first?.pass === 0 && passes.some((pass) => pass.list !== list);
-	return last?.list === list && last.stored !== undefined && !isFromTheStart ? last : first;
+export async function firstRepeatedPass(
+	context: IExecuteFunctions,
+	{ id }: Root,
+	attempts: ReadRecord[],
+): Promise<number | undefined> {
+	const passes = attempts.flatMap(({ contents }) => contents.passes.filter(Boolean));
+	if (passes.length === 0) return 0;
+	const isKept = passes.every(({ at }) => at) && (await timesOfKeptSteps(context, id));
+	if (!isKept) return undefined;
+	return passes.reduce((next, { pass, at }) => (pass >= next && isKept(at!) ? pass + 1 : next), 0);
 }
+
+/**
+ * Where nothing says which step is run again, as under Retry On Fail on the calling step, the rows must tell.
+ * This gives the last pass if it had the same `list`, and else the first that had.
+ */
+export const passWithSameRows = (passes: Pass[], list: string): Pass | undefined =>
+	passes.at(-1)?.list === list ? passes.at(-1) : passes.find((pass) => pass?.list === list);

@@ -1,25 +1,27 @@
-import { groupBy } from '../../../api/groupBy';
 import { applyToRows, type RecordedRow } from './file';
 
 /** Rows that an earlier run has stored, or may have. One row of this run may claim each, and is then not sent. */
 export class UnclaimedRows {
 	private readonly byId = new Map<string, RecordedRow>();
 	/** The last ID of a list is claimed first. */
-	private readonly idsByHash = new Map<string, string[]>();
+	private readonly idsByKey = new Map<string, string[]>();
 
 	get all(): RecordedRow[] {
 		return [...this.byId.values()];
 	}
 
-	/** Several records may hold the same row, and what they know of it is merged. */
-	offer(rows: RecordedRow[], hashOf: (row: RecordedRow) => string): void {
-		const sent = rows.filter(
-			({ receipts, doubts }) => Object.keys({ ...receipts, ...doubts }).length > 0,
-		);
-		for (const row of sent) applyToRows(this.byId, row);
-		for (const [hash, equalRows] of groupBy(sent, hashOf)) {
-			const ids = equalRows.map(({ id }) => id).reverse();
-			this.idsByHash.set(hash, [...ids, ...(this.idsByHash.get(hash) ?? [])]);
+	get isEmpty(): boolean {
+		return this.byId.size === 0;
+	}
+
+	/** A row can be claimed by any of its keys. Several records may hold the same row, and what they know of it is merged. */
+	offer(rows: RecordedRow[], keysOf: (row: RecordedRow) => string[]): void {
+		for (const row of rows.filter(wasSent).reverse()) {
+			applyToRows(this.byId, row);
+			for (const key of keysOf(row)) {
+				if (!this.idsByKey.has(key)) this.idsByKey.set(key, []);
+				this.idsByKey.get(key)!.push(row.id);
+			}
 		}
 	}
 
@@ -29,9 +31,9 @@ export class UnclaimedRows {
 		return row;
 	}
 
-	/** Equal rows are claimed in the order in which they were offered. */
-	claimByHash(hash: string | undefined): RecordedRow | undefined {
-		const ids = this.idsByHash.get(hash!);
+	/** Rows with the same key are claimed in the order in which they were sent. */
+	claimByKey(key: string): RecordedRow | undefined {
+		const ids = this.idsByKey.get(key);
 		while (ids?.length) {
 			const row = this.claimById(ids.pop()!);
 			if (row) return row;
@@ -39,3 +41,6 @@ export class UnclaimedRows {
 		return undefined;
 	}
 }
+
+export const wasSent = ({ receipts, doubts }: RecordedRow): boolean =>
+	Object.keys(receipts).length + Object.keys(doubts).length > 0;
