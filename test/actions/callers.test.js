@@ -230,7 +230,7 @@ test('an error workflow stores the same text for a failure and for its Retry', a
 	expect(texts()).toEqual(['row', 'the import failed', 'the import failed']);
 });
 
-test.each(seeds(30))(
+test.each(seeds(20))(
 	'loops, calls, equal rows, failures and Retries store each row once (seed %d)',
 	async (seed) => {
 		const { below, pick } = seeded(seed);

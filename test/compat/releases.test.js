@@ -113,16 +113,24 @@ describe.each(RELEASES)('saved with %s', (release) => {
 
 	if (fs.existsSync(path.join(__dirname, release, 'examples.json'))) {
 		test('examples that were taught, corrected and forgotten give the same labels', async () => {
-			const { node, messages, labels } = saved('examples');
+			const { node, messages, labels, listed } = saved('examples');
 			for (const { metadata, ...item } of messages)
 				scene.standin.seed(item.text, { namespace: 'examples', items: [item], metadata });
-			// Each text has a single neighbour, which is too little for Classify to be sure.
+			// A text with a single neighbour leaves Classify unsure, so its best guess is compared.
 			const items = Object.keys(labels).map((text) => ({ text }));
 			const run = await startWorkflow(credential(node), chain(START, node), { items });
 			const output = outputOf(run.data.resultData.runData, node.name);
 			expect(Object.fromEntries(output.map(({ text, best_guess }) => [text, best_guess]))).toEqual(
 				labels,
 			);
+			if (!listed) return;
+			const parameters = {
+				resource: 'example',
+				operation: 'getAll',
+				examplesNamespace: 'examples',
+			};
+			const all = await startWorkflow(credential(node), chain(START, { ...node, parameters }));
+			expect(outputOf(all.data.resultData.runData, node.name)).toEqual(listed);
 		});
 	}
 

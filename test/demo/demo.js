@@ -11,6 +11,7 @@ const { delay, until } = require('../support/until');
 const { action, chain, itemsOf, MANUAL, outputOf } = require('../support/workflows');
 
 const ALERT = 'alert-with-content';
+const REFUNDS = 'Refunds, not shipping';
 const BY_ROLE = 'routing-by-role';
 const ROUTE = 'route-tickets';
 const TEACH = 'teach-and-check';
@@ -22,6 +23,16 @@ const MESSAGES = [
 	'Kindly reimburse me for this purchase',
 	'I am locked out again',
 ];
+/** What is stored before the trigger is set up. The first three are the refunds that it is meant for. */
+const STORED = [
+	'I want my money back for these shoes',
+	'When will I get my refund?',
+	'Please reimburse me for the lamp',
+	'I forgot my username',
+	'Someone else has used my account',
+	'The courier never came',
+	'Do you have this in blue?',
+];
 /** The second and the third share no word with a role's texts. */
 const NEW_TICKETS = [
 	'A copy of my invoice, please',
@@ -32,6 +43,29 @@ const NEW_TICKETS = [
 
 const print = (title, lines) =>
 	console.log(`\n${title}\n${lines.map((line) => `  ${line}`).join('\n')}`);
+const publishing = (texts) => [
+	...itemsOf(texts.map((text) => ({ text }))),
+	action({ textSource: 'field', options: { waitUntilSearchable: true } }),
+];
+
+/** As the README says: one test of the trigger, and Minimum Score at the last match that belongs. */
+async function chooseMinimumScore(n8n, credentials, id) {
+	await n8n.run(
+		{ name: 'Publish some earlier messages', ...chain(MANUAL, ...publishing(STORED)) },
+		credentials,
+	);
+	const { runData, error } = await n8n.finished(await n8n.startManually(id));
+	if (error) throw new Error(`${error.message}. ${error.description}`);
+	const matches = outputOf(runData, REFUNDS);
+	const last = matches.findLast(({ content }) => STORED.slice(0, 3).includes(content));
+	const minScore = Math.floor(100 * last.score) / 100;
+	print(
+		`A test of the trigger "refunds, but not shipping" showed these, so its Minimum Score is now ${minScore}:`,
+		matches.map(resultLine),
+	);
+	await n8n.editWorkflow(id, ({ nodes }) => (nodes[0].parameters.options = { minScore }));
+}
+
 const resultLine = ({ score, content }) => `${score.toFixed(2)}  ${content}`;
 
 /** `matchesMeaning` is false for a stand-in that matches words. `classifies`: the namespace "examples" exists. */
@@ -49,7 +83,9 @@ async function show(n8n, credentials, ids, { matchesMeaning, classifies }) {
 			'Semantik',
 		);
 	const gave = async (name, step) =>
-		(await n8n.executions(ids[name], 'success')).flatMap(({ runData }) => outputOf(runData, step));
+		(await n8n.executions(ids[name], 'success')).flatMap(({ mode, runData }) =>
+			mode === 'manual' ? [] : outputOf(runData, step),
+		);
 	async function sendTickets(name, path, step) {
 		await n8n.publish(ids[name]);
 		for (const [id, text] of NEW_TICKETS.entries()) await n8n.webhook(path, { id, text });
@@ -57,22 +93,19 @@ async function show(n8n, credentials, ids, { matchesMeaning, classifies }) {
 		return await gave(name, step);
 	}
 
-	const receipts = await run(
-		'Publish five messages',
-		...itemsOf(MESSAGES.map((text) => ({ text }))),
-		action({ textSource: 'field', options: { waitUntilSearchable: true } }),
-	);
+	const receipts = await run('Publish five messages', ...publishing(MESSAGES));
 	print(
 		'Publish stored:',
 		receipts.map(({ message_id }, i) => `${message_id}  ${MESSAGES[i]}`),
 	);
 
-	for (const name of [ALERT, BY_ROLE]) await n8n.executions(ids[name], 'success', 1);
+	await until(async () => (await gave(ALERT, REFUNDS)).length, SLOW);
+	await n8n.executions(ids[BY_ROLE], 'success', 1);
 	await delay(3000);
 	const byScore = (a, b) => b.score - a.score;
 	print(
-		'The trigger "refunds, but not shipping" ran for these. Minimum Score can leave the weakest out:',
-		(await gave(ALERT, 'Refunds, not shipping')).sort(byScore).map(resultLine),
+		'The published trigger ran for:',
+		(await gave(ALERT, REFUNDS)).sort(byScore).map(resultLine),
 	);
 	print(
 		'The trigger with roles sent:',
@@ -96,13 +129,13 @@ async function show(n8n, credentials, ids, { matchesMeaning, classifies }) {
 		'Check',
 	);
 	print(
-		`Teach stored ${rows} tickets of a Data Table, and Check judged each without its own example:`,
+		`Teach stored ${rows} tickets of a Data Table, and Check classified each without its own example:`,
 		[`${right} right, ${wrong} wrong, ${unsure} unsure`],
 	);
 	print(
 		'Classify then gave:',
 		(await sendTickets(CLASSIFY, 'classify', 'Classify')).map(
-			({ label, body }) => `${label ?? 'unsure'}: ${body.text}`,
+			({ label, body }) => `${label ?? 'unsure'}: ${body}`,
 		),
 	);
 }
@@ -126,13 +159,22 @@ module.exports = async (args) => {
 		const { status, message } = await n8n.testCredential(credential);
 		if (status !== 'OK') throw new Error(message);
 		const credentials = await n8n.createCredential(credential);
+		const formLogin = await n8n.createCredential(
+			{ user: n8n.owner.email, password: n8n.owner.password },
+			'httpBasicAuth',
+			'Correction form',
+		);
 		const ids = {};
 		const table = await n8n.createTable('tickets', TICKETS);
 		for (const name of EXAMPLES)
 			ids[name] = await n8n.createWorkflow(
-				example(name, neighbours.url, name === TEACH ? table : ''),
+				example(name, neighbours.url, [TEACH, CLASSIFY].includes(name) ? table : ''),
 				credentials,
 			);
+		await n8n.editWorkflow(ids[CLASSIFY], ({ nodes }) => {
+			nodes.find(({ type }) => type.endsWith('.formTrigger')).credentials = formLogin;
+		});
+		await chooseMinimumScore(n8n, credentials, ids[ALERT]);
 		for (const id of [ids[ALERT], ids[BY_ROLE]]) {
 			await n8n.publish(id);
 			// n8n starts a trigger after it has answered, and the trigger logs a line once it listens.

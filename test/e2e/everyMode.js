@@ -1,6 +1,6 @@
 // What must hold in real n8n both with and without workers.
 const { SLOW } = require('../support/n8n/editorApi');
-const { failedImport, importWorkflow, storedOnce } = require('../support/n8n/failedImport');
+const { callOf, failedImport, importWorkflow, storedOnce } = require('../support/n8n/failedImport');
 const { byRole, TEAMS } = require('../support/roles');
 const { TICKETS } = require('../support/tickets');
 const { delay, until } = require('../support/until');
@@ -14,6 +14,7 @@ const {
 	outputOf,
 	trigger,
 } = require('../support/workflows');
+const { callers } = require('./callers');
 const { newExecutionsAreNewData } = require('./newData');
 
 const noOp = (name) => node(name, 'n8n-nodes-base.noOp');
@@ -73,20 +74,7 @@ function ownMessages(scene) {
 		async (inSub) => {
 			const { standin } = scene;
 			let step = summary();
-			if (inSub) {
-				const start = node(
-					'Called',
-					'n8n-nodes-base.executeWorkflowTrigger',
-					{ inputSource: 'passthrough' },
-					{ typeVersion: 1.1 },
-				);
-				const workflowId = {
-					__rl: true,
-					mode: 'id',
-					value: await scene.errorWorkflow(chain(start, step)),
-				};
-				step = node('Done', 'n8n-nodes-base.executeWorkflow', { workflowId }, { typeVersion: 1.2 });
-			}
+			if (inSub) step = await callOf(scene, [step], {}, { name: 'Done' });
 			standin.loseReply('publish', 2);
 			const id = await scene.listen({ includeContent: false }, { steps: [step] });
 			const other = await scene.listen();
@@ -142,28 +130,12 @@ function roles(scene) {
 	});
 
 	test('Route as the last step of a sub-workflow gives its caller every item', async () => {
-		const called = node(
-			'Called',
-			'n8n-nodes-base.executeWorkflowTrigger',
-			{ inputSource: 'passthrough' },
-			{ typeVersion: 1.1 },
-		);
 		const route = action({
 			operation: 'route',
 			textSource: 'field',
 			roles: { values: TEAMS.slice(0, 2) },
 		});
-		const workflowId = {
-			__rl: true,
-			mode: 'id',
-			value: await scene.errorWorkflow(chain(called, route)),
-		};
-		const call = node(
-			'Call',
-			'n8n-nodes-base.executeWorkflow',
-			{ workflowId },
-			{ typeVersion: 1.2 },
-		);
+		const call = await callOf(scene, [route]);
 		const { output } = await scene.run(
 			...itemsOf(['parcel', 'weather', 'invoice'].map((text) => ({ text }))),
 			call,
@@ -198,7 +170,7 @@ function roles(scene) {
 }
 
 function examples(scene) {
-	test('Teach, a correction, Check and Classify', async () => {
+	test('Teach, a correction, Check, Get Many and Classify', async () => {
 		const step = (operation, name) =>
 			action(
 				{
@@ -218,8 +190,9 @@ function examples(scene) {
 		);
 		expect(await run('teach', corrected)).toMatchObject([{ new: 0, corrected: 1 }]);
 		expect(await run('check', corrected)).toMatchObject([{ rows: TICKETS.length }]);
+		expect(await run('getAll', [{ a: 1 }])).toHaveLength(TICKETS.length);
 		const rows = ['a rude courier', 'my password', 'the weather'].map((text) => ({ text }));
-		expect((await run('classify', rows)).map(({ label }) => label)).toEqual([
+		expect((await run('classify', rows)).map(({ best_guess }) => best_guess)).toEqual([
 			'Couriers',
 			'Accounts',
 			null,
@@ -228,7 +201,8 @@ function examples(scene) {
 }
 
 function holdsInEveryMode(scene) {
-	for (const part of [lists, ownMessages, roles, examples]) describe(part.name, () => part(scene));
+	for (const part of [lists, callers, ownMessages, roles, examples])
+		describe(part.name, () => part(scene));
 	newExecutionsAreNewData(scene);
 }
 

@@ -3,6 +3,7 @@ const { StandIn } = require('../standin');
 const { Model } = require('../standin/model');
 const { GENERAL_TEXTS } = require('../standin/model/generalTexts');
 const { runAction } = require('../support/engine');
+const { stepOf } = require('../support/teaching');
 const { TICKETS } = require('../support/tickets');
 const { testRun } = require('../support/triggers');
 
@@ -118,7 +119,7 @@ test.each(['low', 'middle', 'high'])(
 			{ operation: 'route', textSource: 'field', roles: { values } },
 			items,
 		);
-		expect(output.filter(({ route, team }) => route === team).length).toBeGreaterThan(
+		expect(output.filter(({ role, team }) => role === team).length).toBeGreaterThan(
 			0.9 * items.length,
 		);
 	},
@@ -137,11 +138,50 @@ test.each([
 });
 
 test('Classify labels tickets that share no word with an example, and is unsure of a stray', async () => {
-	const step = { textSource: 'field', label: '={{ $json.team }}', examplesNamespace: 'examples' };
-	await run({ ...step, resource: 'example', operation: 'teach' }, TICKETS);
+	await run(stepOf('teach'), TICKETS);
 	const items = ['Kindly reimburse me', 'Unable to sign in', 'What do penguins eat?'].map(
 		(text) => ({ text }),
 	);
-	const { output } = await run({ ...step, operation: 'classify' }, items);
-	expect(output.map(({ label }) => label)).toEqual(['Billing', 'Accounts', null]);
+	const { output } = await run(stepOf('classify'), items);
+	expect(output).toMatchObject([{ best_guess: 'Billing' }, { label: 'Accounts' }, { label: null }]);
+});
+
+test.each(['low', 'middle', 'high'])(
+	'with the %s bar and two teams, few strays get one',
+	async (bar) => {
+		standin.settings.bar = bar;
+		await run(
+			stepOf('teach'),
+			TICKETS.filter(({ team }) => team !== 'Accounts'),
+		);
+		const { output } = await run(
+			stepOf('classify'),
+			GENERAL_TEXTS.slice(0, 100).map((text) => ({ text })),
+		);
+		expect(output.filter(({ label }) => label).length).toBeLessThanOrEqual(20);
+	},
+);
+
+test('a Classify with the labels yes and no keeps the refunds among what a trigger would get', async () => {
+	const refunds = [
+		'I want my money back',
+		'Please refund my order',
+		'When will I get my refund?',
+		'Can I be reimbursed?',
+	];
+	const others = TICKETS.filter(({ text }) => !/refund/.test(text));
+	await run(stepOf('teach'), [
+		...refunds.map((text) => ({ text, team: 'yes' })),
+		...others.map(({ text }) => ({ text, team: 'no' })),
+	]);
+	const texts = [
+		'Refund me for the kettle, please',
+		'I am locked out of my account',
+		'Where is my parcel?',
+	];
+	const { output } = await run(
+		stepOf('classify'),
+		texts.map((text) => ({ text })),
+	);
+	expect(output.map(({ label }) => label === 'yes')).toEqual([true, false, false]);
 });

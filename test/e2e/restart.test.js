@@ -17,31 +17,45 @@ const idsIn = ({ description }) => /IDs: (.*)$/.exec(description)?.[1].split(', 
 
 test('killed in a burst of 300, each id runs once, and one report gives the last id, the time and the cut ids; an import is finished by Retry', async () => {
 	const { n8n } = scene;
-	const importing = newScene(n8n);
-	await importing.begin();
-	const { standin } = importing;
-	standin.intercept('publish', (_, serve) => serve(), 110);
-	standin.intercept('publish', (_response, _serve, { raw }) => standin.accept(JSON.parse(raw)), 16);
-	const start = node(
-		'Hook',
-		'n8n-nodes-base.webhook',
-		{ httpMethod: 'POST', path: 'import' },
-		{ typeVersion: 2 },
-	);
-	const importId = await importWorkflow(importing, { start });
-	await n8n.publish(importId);
+	/** An import behind a webhook, of which `held` requests get no answer after the first 110. */
+	async function cutImport(path, held, looped) {
+		const importing = newScene(n8n);
+		await importing.begin();
+		const { standin } = importing;
+		standin.intercept('publish', (_, serve) => serve(), 110);
+		standin.intercept(
+			'publish',
+			(_response, _serve, { raw }) => standin.accept(JSON.parse(raw)),
+			held,
+		);
+		const start = node(
+			'Hook',
+			'n8n-nodes-base.webhook',
+			{ httpMethod: 'POST', path },
+			{ typeVersion: 2 },
+		);
+		const id = await importWorkflow(importing, { start, looped });
+		await n8n.publish(id);
+		async function begin() {
+			await n8n.webhook(path, {});
+			await until(() => standin.messages.length === 110 + held, SLOW);
+		}
+		return { importing, id, begin };
+	}
+	const imports = [await cutImport('import', 16), await cutImport('loop', 10, true)];
 	const ids = {
 		refund: await scene.listen(NO_CATCH_UP),
 		parcel: await scene.listen({ ...CATCH_UP, about: 'parcel' }),
 	};
 	const sent = { refund: publish('refund', 300), parcel: publish('parcel', 300) };
 	await until(async () => (await n8n.count(ids.parcel, 'success')) >= 20, SLOW);
-	await n8n.webhook('import', {});
-	await until(() => standin.messages.length === 126, SLOW);
+	await Promise.all(imports.map(({ begin }) => begin()));
 	await n8n.restart(undefined, 'SIGKILL');
-	const [crashed] = await n8n.executionIds(importId, 'crashed');
-	storedOnce(importing, await n8n.retry(crashed));
-	await importing.end();
+	for (const { importing, id } of imports) {
+		const [crashed] = await n8n.executionIds(id, 'crashed');
+		storedOnce(importing, await n8n.retry(crashed));
+		await importing.end();
+	}
 	for (const [topic, id] of Object.entries(ids)) {
 		const [report, ...others] = await scene.reports(id, 1);
 		const cut = idsIn(report);

@@ -11,6 +11,7 @@ const RELEASES = [
 	['0.2.0', '6a6a89d', 1.1],
 	['0.3.0', '4dea175', 1.2],
 	['0.4.0', 'a4e1572', 1.3],
+	['0.5.0', '5c827bb', 1.4],
 ];
 const scene = useN8n(() => ({ install: installRelease(RELEASES[0][1]) }));
 

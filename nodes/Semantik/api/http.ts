@@ -17,4 +17,4 @@ export interface Reply {
 export type Post = (request: Request) => Promise<Reply>;
 
 /** A test holds the version to that of package.json. */
-export const USER_AGENT = 'n8n-nodes-semantik/0.5.0';
+export const USER_AGENT = 'n8n-nodes-semantik/0.6.0';

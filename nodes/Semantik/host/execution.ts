@@ -1,13 +1,15 @@
-import type { IExecuteFunctions, IExecutionContext, IRunExecutionData } from 'n8n-workflow';
+import type {
+	IExecuteFunctions,
+	IExecutionContext,
+	IRunExecutionData,
+	RelatedExecution,
+} from 'n8n-workflow';
 import { isMadeUp, ownExecutionData, rootModeOf } from './internals';
 
 /** The execution that a user sees, and can retry: this one, or the one that waits for its sub-workflow. */
 export interface Root {
 	id: string;
-	/**
-	 * When its first attempt began, which is the same in each Retry. n8n 1.123 stores that only at the
-	 * attempt's end, so there a sub-workflow has the ID of that attempt.
-	 */
+	/** When its first attempt began, which is the same in each Retry. */
 	lineage: number;
 	/** Absent in a sub-workflow on n8n 1.123, which does not say. */
 	isRetry?: boolean;
@@ -30,12 +32,12 @@ export const storedContextOf = async (
 	(await storedDataOf(context, id))?.executionData?.runtimeData;
 
 /** An error workflow has a parent too, and so has a call that does not wait. No Retry of that parent runs them again. */
-function callerOf(data: IRunExecutionData | undefined): string | undefined {
-	const { parentExecutionId, source } = data?.executionData?.runtimeData ?? {};
-	const { executionId = parentExecutionId, shouldResume } = data?.parentExecution ?? {};
-	const startMode = source ?? data?.executionData?.nodeExecutionStack[0]?.node?.type;
-	const isErrorWorkflow = startMode === 'error' || startMode === 'n8n-nodes-base.errorTrigger';
-	return isErrorWorkflow || shouldResume === false ? undefined : executionId;
+function callerOf(
+	data: IRunExecutionData | undefined,
+	about: IExecutionContext | undefined,
+): RelatedExecution | undefined {
+	const parent = data?.parentExecution;
+	return about?.source === 'error' || parent?.shouldResume === false ? undefined : parent;
 }
 
 /** This execution as its own root, whether or not it has a caller. */
@@ -57,18 +59,20 @@ export function ownRoot(context: IExecuteFunctions): Root {
 export async function rootOf(context: IExecuteFunctions): Promise<Root> {
 	let id: string | undefined;
 	let data: IRunExecutionData | undefined = ownExecutionData(context);
-	for (let caller; (caller = callerOf(data)); id = caller)
-		data = await storedDataOf(context, caller);
+	let about = context.getExecutionContext();
+	for (let caller; (caller = callerOf(data, about));) {
+		id = caller.executionId;
+		data = await storedDataOf(context, id);
+		// n8n 1.123 stores an execution's context only at its end, but hands it to the sub-workflow.
+		about = caller.executionContext ?? data?.executionData?.runtimeData;
+	}
 	if (!id) return ownRoot(context);
-	const about = data?.executionData?.runtimeData;
-	// n8n hands the mode on through a call that does not wait, too. The root of such a call was not started by hand.
-	const isCalled = !!data?.parentExecution;
 	const mode = context.getMode() === 'retry' ? 'retry' : rootModeOf(context);
 	return {
 		id,
 		lineage: about?.establishedAt ?? Number(id),
 		isRetry: mode === undefined ? undefined : mode === 'retry',
-		byHand: !isCalled && (mode === 'retry' ? about?.source : mode) === 'manual',
+		byHand: about?.source === 'manual',
 		inSubWorkflow: true,
 	};
 }

@@ -78,6 +78,11 @@ export const staticDataOfAllNodes = (context: Context): IDataObject[] =>
 		key.startsWith('node:') ? [data as IDataObject] : [],
 	);
 
+/** This node's static data, if it has any. The documented call would create it. */
+export const savedStaticData = (context: Context): IDataObject | undefined =>
+	internals(context).workflow.staticData[`node:${context.getNode().name}`] as
+		IDataObject | undefined;
+
 /** The step's input before Execute Once has cut it to one item. */
 export const wholeInput = (context: IExecuteFunctions): INodeExecutionData[] =>
 	context.getExecuteData().data.main?.[0] ?? [];

@@ -1,10 +1,11 @@
-import type { IDataObject } from 'n8n-workflow';
+import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
 import type { Run } from '../actions/operation';
 import { KEY, TEXT } from '../actions/publish/form';
 import { METADATA_PATHS } from '../actions/publish/metadata';
 import type { Progress, SavedRow } from '../actions/publish/progress';
 import { RecordFile } from '../actions/publish/record/file';
 import { digest } from '../api/digest';
+import { storedContextOf } from '../host/execution';
 import { namesIn, ownPath } from '../host/files';
 
 /** What 0.3.0 kept in the context of a Publish that failed. Earlier releases kept nothing. */
@@ -39,6 +40,18 @@ export async function recordsOf040(node: string, wanted: number): Promise<Record
 		}
 	}
 	return files;
+}
+
+/** On n8n 1.123 before 0.6.0, a sub-workflow's record had its caller's ID in place of the lineage. */
+export async function withLineageAsToday(
+	context: IExecuteFunctions,
+	file: RecordFile,
+): Promise<RecordFile> {
+	const { name, path } = file;
+	// A true lineage is a time, and far above any ID.
+	if (name.lineage > Number(name.execution)) return file;
+	const about = await storedContextOf(context, String(name.lineage));
+	return about ? new RecordFile(path, { ...name, lineage: about.establishedAt }) : file;
 }
 
 const CHANGED_BY_ITSELF =

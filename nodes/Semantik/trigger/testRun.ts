@@ -3,7 +3,7 @@ import { childController } from '../api/abort';
 import { sleep, type Clock } from '../api/clock';
 import { excerpt, stoppedError } from '../api/errors';
 import { Transport } from '../api/transport';
-import type { Context } from '../host/internals';
+import { savedStaticData, type Context } from '../host/internals';
 import type { Parameters } from '../host/parameters';
 import { explain, Problem } from '../host/problem';
 import { sentences } from '../host/words';
@@ -151,7 +151,7 @@ export async function runTest(
 	const published = findTrigger(form.workflowId, node.id ?? node.name);
 	const standing = (): string | undefined =>
 		published?.inUse ? `The published trigger ${STATUS[published.situation.status]}.` : undefined;
-	const wasPublished = !!published || 'marker' in context.getWorkflowStaticData('node');
+	const wasPublished = !!published || !!savedStaticData(context)?.marker;
 	const mayCallMonitor =
 		!wasPublished || (!!published?.inUse && published.situation.status === 'listening');
 	const lifetime = childController(stop);

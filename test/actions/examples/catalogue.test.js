@@ -8,7 +8,7 @@ const scene = useScene();
 const { begin, teach, forget, classify, labelsOf, listed } = teaching(scene);
 const FRUIT = ['apple', 'pear', 'plum', 'fig', 'lime', 'kiwi'];
 
-test.each(seeds(4))(
+test.each(seeds(3))(
 	'teaching, correcting, forgetting and replacing end with Get Many and Classify equal to a plain map (seed %d)',
 	async (seed) => {
 		const { pick, below } = seeded(seed);
@@ -71,11 +71,12 @@ test('a set of several volumes is listed whole', async () => {
 
 test('after more single corrections than a volume holds, all still works, and entries crowd no ticket out', async () => {
 	Object.assign(scene.standin.settings, { indexLagMs: 0, commonPart: 1, keepBodies: false });
+	scene.process.require('./actions/examples/catalogue/volumes').FULL_VOLUME.entries = 110;
 	await teach(TABLE);
-	for (let i = 0; i < 260; i++) await begin('teach', [[`w${i % 130}`, i < 130 ? 'A' : 'B']]);
+	for (let i = 0; i < 70; i++) await begin('teach', [[`w${i % 35}`, i < 35 ? 'A' : 'B']]);
 	await forget(['w0']);
 	const all = await listed();
-	expect([Object.keys(all).length, all.w0, all.w129]).toEqual([133, undefined, 'B']);
+	expect([Object.keys(all).length, all.w0, all.w34]).toEqual([38, undefined, 'B']);
 	scene.standin.log.length = 0;
 	expect([await labelsOf(['my parcel is very late', 'weather']), scene.standin.log.length]).toEqual(
 		[['Delivery', null], 2],

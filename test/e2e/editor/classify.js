@@ -1,58 +1,174 @@
+// A classifier from a table to the right team, by the words of docs/routing.md, with a real sentence model.
+const { Model } = require('../../standin/model');
 const { example, startNeighbours } = require('../../support/examples');
 const { SLOW } = require('../../support/n8n/editorApi');
+const { stepOf } = require('../../support/teaching');
 const { TICKETS } = require('../../support/tickets');
 const { until } = require('../../support/until');
-const { byId, canvasNode, currentPage, outputShows, pick, scene, screenshot } = require('./page');
+const { action } = require('../../support/workflows');
+const {
+	addNode,
+	byId,
+	canvasNode,
+	currentPage,
+	field,
+	outputShows,
+	pick,
+	scene,
+	screenshot,
+	shows,
+} = require('./page');
 
-test('a user goes from a Data Table to a checked classifier, corrects a ticket, and sees the next like it go right', async () => {
-	const [page, chat, { n8n }] = [currentPage(), await startNeighbours(), scene];
-	await n8n.createTable('past tickets', TICKETS);
-	await page.goto(
-		`/workflow/${await n8n.createWorkflow(example('teach-and-check', chat.url), scene.credentials)}`,
-	);
-	for (const name of ['Labelled tickets', 'The same tickets']) {
+/** Other teams than those that the example's Switch has. */
+const TEAMS = { Billing: 'Money', Delivery: 'Parcels', Accounts: '⚠️ Logins' };
+const ROWS = TICKETS.map(({ text, team }) => ({ text, team: TEAMS[team] }));
+const LOGIN = { user: 'triage', password: 'only-for-this-test' };
+
+let page, chat, model;
+beforeAll(async () => (model = await Model.load()));
+afterAll(() => model?.stop());
+beforeEach(async () => {
+	[page, chat] = [currentPage(), await startNeighbours()];
+	await scene.end();
+	await scene.begin({ model, bar: 'low' });
+});
+afterEach(() => chat.stop());
+
+async function chooseTable(table, ...steps) {
+	for (const name of steps) {
 		await canvasNode(name).dblclick();
 		await byId('resource-locator-dataTableId').locator('input').last().click();
-		await pick('past tickets');
+		await pick(table);
+		await page.waitForTimeout(1500);
+		expect([name, await page.locator('[data-test-id="parameter-issues"]:visible').count()]).toEqual(
+			[name, 0],
+		);
 		await byId('ndv-close-button').click();
 	}
+	// The editor saves by itself.
+	await page.waitForTimeout(3000);
+}
+
+async function open(workflow) {
+	const id = await scene.n8n.createWorkflow(workflow, scene.credentials);
+	await page.goto(`/workflow/${id}`);
+	return id;
+}
+
+test('a user checks a table, corrects a ticket by the link in a post, changes the table, and the classifier equals it', async () => {
+	const { n8n } = scene;
+	await page.setViewportSize({ width: 1366, height: 900 });
+	const table = await n8n.table(await n8n.createTable('past tickets', ROWS));
+	const teaching = await open(example('teach-and-check', chat.url));
+	await chooseTable('past tickets', 'Labelled tickets', 'The same tickets');
 	await canvasNode('Check').dblclick();
 	await byId('node-execute-button').first().click();
 	await outputShows(/1 item/);
 	await byId('output-panel').getByText('Binary', { exact: true }).click();
 	await byId('ndv-view-binary-data').click();
-	await page
+	const picture = page
 		.frameLocator('.binary-data-window iframe')
-		.getByText(/█+░*x* {2}Billing/)
-		.waitFor();
-	expect((await page.locator('.binary-data-window iframe').boundingBox()).height).toBeGreaterThan(
-		400,
-	);
+		.getByText(/█+░*x* +\d+% {2}Money/);
+	await picture.waitFor();
+	// The widest line that the picture can have fits.
+	const frame = await page.locator('.binary-data-window iframe').boundingBox();
+	const letterWidth = await picture.evaluate((text) => {
+		const context = text.ownerDocument.createElement('canvas').getContext('2d');
+		context.font = text.ownerDocument.defaultView.getComputedStyle(text).font;
+		return context.measureText('x').width;
+	});
+	expect([frame.height > 400, frame.width > 57 * letterWidth]).toEqual([true, true]);
 	await screenshot('check');
 
 	const workflow = example('classify-tickets', chat.url);
-	const id = await scene.publish(workflow);
-	async function teamOf(text) {
+	const stepNamed = (name) => workflow.nodes.find((each) => each.name === name);
+	stepNamed('A person corrects').credentials = await n8n.createCredential(LOGIN, 'httpBasicAuth');
+	for (const { conditions } of stepNamed('Which team?').parameters.rules.values)
+		for (const rule of conditions.conditions) rule.rightValue = TEAMS[rule.rightValue];
+	const id = await open(workflow);
+	await chooseTable('past tickets', 'Labelled tickets', 'Put it into the table');
+	await n8n.publish(id);
+	async function teamOf(body) {
 		chat.clear();
-		await n8n.webhook('classify', { id: 1, text });
+		await n8n.webhook('classify', { id: 1, body });
 		return (await until(() => chat.paths[0], SLOW)).split('/').at(-1);
 	}
-	expect([await teamOf('The courier is rude'), await teamOf('A gift voucher vanished')]).toEqual([
-		'delivery',
-		'triage',
-	]);
-	await page.goto(
-		`/form/${workflow.nodes.find(({ name }) => name === 'A person corrects').webhookId}`,
-	);
-	await page.locator('textarea').fill('A gift voucher vanished');
-	await page.locator('select').selectOption('Billing');
-	await page.getByRole('button', { name: 'Submit' }).click();
-	await page.getByText('Form Submitted').waitFor();
-	expect(await teamOf('My gift voucher')).toBe('billing');
-	chat.stop();
+	const [known, stray] = [
+		'Hello,\n\nI cannot log in any more\n\nRegards\nSam',
+		'Do you sponsor our choir & band?',
+	];
+	expect([await teamOf(known), await teamOf(stray)]).toEqual(['accounts', 'triage']);
 
-	await page.setViewportSize({ width: 1150, height: 900 });
+	const link = new URL(chat.posts[0].split(' ').at(-1));
+	const address = `${n8n.url}${link.pathname}${link.search}`;
+	expect((await fetch(address)).status).toBe(401);
+	const visitor = await page
+		.context()
+		.browser()
+		.newContext({ httpCredentials: { username: LOGIN.user, password: LOGIN.password } });
+	const form = await visitor.newPage();
+	async function correct(team) {
+		await form.goto(address);
+		expect(await form.locator('textarea').inputValue()).toBe(stray);
+		await form.getByRole('button', { name: 'Next' }).click();
+		await form.locator('select').selectOption(team);
+		expect(await form.locator('option:not([disabled])').allInnerTexts()).toEqual(
+			Object.values(TEAMS).sort(),
+		);
+		await form.getByRole('button', { name: 'Submit' }).click();
+		await form.getByText('Form Submitted').waitFor();
+	}
+	await correct('Parcels');
+	await correct('Money');
+	await visitor.close();
+	expect(await teamOf('Would you sponsor our choir?')).toBe('billing');
+
+	// "Change the table, and run teach-and-check": a deleted row, an edited text, and a renamed team.
+	await table.remove('text', ROWS[0].text);
+	await table.update('text', ROWS[1].text, { text: 'I need last month’s invoice' });
+	await table.update('team', 'Money', { team: 'MONEY' });
+	expect((await n8n.finished(await n8n.startManually(teaching))).error).toBeUndefined();
+	const asMap = (rows, name) => Object.fromEntries(rows.map((row) => [row.text, row[name]]));
+	const rows = await table.rows();
+	const { output } = await scene.run(action(stepOf('getAll', { returnAll: true })));
+	expect([rows.length, asMap(output, 'label'), await teamOf(stray)]).toEqual([
+		ROWS.length,
+		asMap(rows, 'team'),
+		'billing',
+	]);
+
+	await page.setViewportSize({ width: 1400, height: 1050 });
 	await page.goto(`/workflow/${id}`);
 	await canvasNode('Classify').waitFor();
 	await screenshot('classify');
+	await n8n.unpublish(id);
+});
+
+test('import-sheet-once is set up by choosing its table, and Execute step on Publish doubles no row', async () => {
+	const { n8n, standin } = scene;
+	const table = await n8n.table(
+		await n8n.createTable(
+			'my sheet',
+			ROWS.slice(0, 3).map(({ text }) => ({ text, message_id: '' })),
+		),
+	);
+	await open(example('import-sheet-once', chat.url));
+	await chooseTable('my sheet', 'The sheet', 'Note as stored');
+	await canvasNode('Publish').dblclick();
+	await byId('node-execute-button').first().click();
+	await outputShows(/msg_/);
+	await byId('ndv-close-button').click();
+	standin.store.keys.clear();
+	await byId('execute-workflow-button').click();
+	await until(async () => (await table.rows()).every(({ message_id }) => message_id), SLOW);
+	expect(standin.messages).toHaveLength(3);
+});
+
+test('the node panel finds the node by "triage", and a new Teach has Rows Are the Whole Set off', async () => {
+	await page.goto('/workflow/new');
+	await byId('canvas-plus-button').click();
+	await addNode('triage', 'Semantik');
+	await pick('Teach an example');
+	await shows('Rows Are the Whole Set');
+	expect(await field('wholeSet').locator('input').isChecked()).toBe(false);
 });

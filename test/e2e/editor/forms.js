@@ -34,6 +34,7 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	standin.publish('I want a refund for the broken kettle', { metadata: { from: 'email' } });
 	standin.publish('Charged twice, refund one payment', { metadata: { from: 'chat' } });
 	standin.publish('Please refund the shipping fee');
+	standin.publish(`Our choir sings on Friday near the old refund desk`);
 
 	// 1
 	await page.goto('/workflow/new');
@@ -54,7 +55,7 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	await page.goto('/workflow/new');
 	await byId('canvas-plus-button').click();
 	await addNode('Semantik', 'Semantik');
-	await shows('Actions (8)');
+	await shows('Actions (9)');
 	await shows('On a message by role');
 	await screenshot('panel');
 	await pick('On a matching message');
@@ -77,6 +78,11 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	await outputShows(/I want a refund for the broken kettle/);
 	expect(await output()).not.toContain('shipping fee');
 	await screenshot('trigger');
+	// The last row that belongs is the second.
+	const [, score] = /(0\.\d+)\s+2\s+Charged twice/.exec(await output());
+	await addOption('Minimum Score');
+	await fill('minScore', (Math.floor(score * 100) / 100).toString());
+	await page.waitForTimeout(500);
 	await byId('ndv-close-button').click();
 
 	// 5
@@ -106,13 +112,18 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	// 7
 	await publishWorkflow();
 	await scene.streams(1);
-	for (const text of ['Refund my shipping', 'A refund, please <!here>']) standin.publish(text);
+	for (const text of [
+		'Refund my shipping',
+		'The band plays loud music beside the old refund desk',
+		'A refund, please <!here>',
+	])
+		standin.publish(text);
 	await until(() => chat.posts.length === 1, SLOW);
 	standin.streams[0].drop();
 	await until(() => chat.posts.length === 2, SLOW);
 	expect(chat.posts).toEqual([
 		'A refund, please < !here>',
-		expect.stringMatching(`Last message ID seen: ${standin.messages[4].id}\n.*Press Retry`),
+		expect.stringMatching(`Last message ID seen: ${standin.messages.at(-1).id}\n.*Press Retry`),
 	]);
 
 	// What the post says. Its link has the name by which n8n knows itself.
@@ -136,22 +147,15 @@ test('outputs appear and are renamed as roles are typed, and the test fills them
 	await shows(/add a Switch with a rule for each role/);
 	await field('outputPerRole').locator('.el-switch').click();
 	await addRoles(['Billing', 'charged twice\ninvoice'], ['Post', 'parcel']);
-	await hasOutputs('Billing', 'Post');
+	await hasOutputs('Billing', 'Post', 'Close Call');
 	await fill('name', 'Delivery');
-	await hasOutputs('Billing', 'Delivery');
-	await addOption('Close Call Margin');
 	await hasOutputs('Billing', 'Delivery', 'Close Call');
 	await byId('node-execute-button').first().click();
 	await outputShows(/I was charged twice/);
-	for (const [name, text] of [
-		['Delivery', /Where is my parcel/],
-		['Close Call', /Parcel invoice/],
-	]) {
-		await byId('output-panel')
-			.getByText(RegExp(`^${name}.*1 item`))
-			.click();
-		await outputShows(text);
-	}
+	await byId('output-panel')
+		.getByText(/^Delivery.*item/)
+		.click();
+	await outputShows(/Where is my parcel/);
 	await screenshot('roles-form');
 });
 

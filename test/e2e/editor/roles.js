@@ -4,6 +4,7 @@ const { SLOW } = require('../../support/n8n/editorApi');
 const { releasedExample } = require('../../support/n8n/released');
 const { delay, until } = require('../../support/until');
 const { repairsIn } = require('../../support/wires');
+const { action, chain, itemsOf, MANUAL, node } = require('../../support/workflows');
 const {
 	addRoles,
 	byId,
@@ -11,6 +12,8 @@ const {
 	currentPage,
 	deleteWire,
 	drawWire,
+	fill,
+	output,
 	outputShows,
 	scene,
 } = require('./page');
@@ -21,6 +24,10 @@ const TICKETS = {
 	delivery: 'My parcel is late',
 	accounts: 'Reset my password',
 };
+
+/** A step that is on the canvas for a new role. */
+const SPARE = node('Nothing', 'n8n-nodes-base.noOp', {}, { position: [1000, 500] });
+const withSpare = (workflow) => ({ ...workflow, nodes: [...workflow.nodes, SPARE] });
 
 let page, chat;
 beforeEach(async () => {
@@ -69,10 +76,11 @@ async function sendTickets() {
 }
 
 async function follow(words, name, outputs, { deletes = true } = {}) {
-	const { toDelete, toDraw } = repairsIn(words);
-	for (const [output, step] of deletes ? toDelete : [])
-		await deleteWire(name, outputs.indexOf(output), step);
-	for (const [output, step] of toDraw) await drawWire(name, outputs.indexOf(output), step);
+	const { toDelete, toDraw, toWire } = repairsIn(words);
+	for (const [from, step] of deletes ? toDelete : [])
+		await deleteWire(name, outputs.indexOf(from), step);
+	for (const [from, step] of toDraw) await drawWire(name, outputs.indexOf(from), step);
+	for (const from of deletes ? toWire : []) await drawWire(name, outputs.indexOf(from), SPARE.name);
 }
 
 const ALL_RIGHT = ['accounts: accounts', 'billing: billing', 'delivery: delivery', 'empty: triage'];
@@ -112,7 +120,9 @@ test.each([
 	'in route-tickets as 0.4.0 saved it, %s: a refusal, whose words and Retry bring each ticket to its team',
 	async (_, changes, roles, expected, drawsOnly) => {
 		const { n8n } = scene;
-		const id = await scene.publish(await releasedExample(VERSION_040, 'route-tickets', chat.url));
+		const id = await scene.publish(
+			withSpare(await releasedExample(VERSION_040, 'route-tickets', chat.url)),
+		);
 		await sendTickets();
 		expect(await postsOf(4)).toEqual(ALL_RIGHT);
 		chat.clear();
@@ -136,7 +146,9 @@ test.each([
 );
 
 test('in routing-by-role as 0.4.0 saved it, Billing is removed, Legal added and the trigger renamed: the test and Publish are refused until their words are followed', async () => {
-	const id = await scene.publish(await releasedExample(VERSION_040, 'routing-by-role', chat.url));
+	const id = await scene.publish(
+		withSpare(await releasedExample(VERSION_040, 'routing-by-role', chat.url)),
+	);
 	await scene.streams(3);
 	async function rename() {
 		await byId('node-title-container').click();
@@ -159,4 +171,45 @@ test('in routing-by-role as 0.4.0 saved it, Billing is removed, Legal added and 
 	await scene.streams(3);
 	scene.standin.publish(TICKETS.accounts);
 	expect(await postsOf(2)).toEqual(['accounts: accounts', 'delivery: delivery']);
+});
+
+test('Execute step comes before the wires, and a role is then added, wired and renamed: no right wire is named', async () => {
+	const values = Object.entries(TICKETS)
+		.slice(0, 2)
+		.map(([name, examples]) => ({ name, examples: `${examples}\nmy ${name}` }));
+	const route = action({
+		operation: 'route',
+		outputPerRole: true,
+		textSource: 'field',
+		roles: { values },
+	});
+	const steps = ['person', 'billing', 'delivery', 'legal'].map((name, i) =>
+		node(name, 'n8n-nodes-base.noOp', {}, { position: [1100, 160 * i - 240] }),
+	);
+	const definition = chain(MANUAL, ...itemsOf([{ text: 'weather' }]), route);
+	const id = await scene.n8n.createWorkflow(
+		{ ...definition, nodes: [...definition.nodes, ...steps] },
+		scene.credentials,
+	);
+	async function inRoute(change, wanted) {
+		await canvasNode('Semantik').dblclick();
+		await change?.();
+		await byId('node-execute-button').first().click();
+		await outputShows(wanted);
+		expect(await output()).not.toMatch(/Delete these wires/);
+		await byId('ndv-close-button').click();
+	}
+	await page.goto(`/workflow/${id}`);
+	await inRoute(undefined, /Other: 1, billing: 0, delivery: 0/);
+	for (const [place, { name }] of steps.slice(0, 3).entries())
+		await drawWire('Semantik', place, name);
+	await inRoute(addLegal, /step of its own.*: Legal/);
+	await drawWire('Semantik', 3, 'legal');
+	await inRoute(undefined, /Legal: 0/);
+	async function rename() {
+		await fill('name', 'Law');
+		await fill('examples', 'a lawsuit\na court');
+		await page.waitForTimeout(500);
+	}
+	await inRoute(rename, /Law: 0/);
 });

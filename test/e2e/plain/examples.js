@@ -1,5 +1,10 @@
 const { example, startNeighbours } = require('../../support/examples');
 const { SLOW } = require('../../support/n8n/editorApi');
+const { startImap } = require('../../support/imap');
+const { MAILS } = require('../../support/mails');
+const { stepOf } = require('../../support/teaching');
+const { TICKETS } = require('../../support/tickets');
+const { action, itemsOf, link, node, outputOf } = require('../../support/workflows');
 const { until } = require('../../support/until');
 const scene = require('./scene');
 let neighbours;
@@ -36,26 +41,145 @@ test('import-sheet-once stores exactly 310 for 300 rows and then 310, past a bad
 	]);
 	expect(await addAndImport([])).toEqual([undefined, 300]);
 	expect(await addAndImport(['', ...texts.slice(300)])).toEqual([
-		expect.stringMatching(/not stored: 1\..*Row 301: .*is empty/),
+		expect.stringMatching(/not stored: 1\..*row with id 301: .*is empty/),
 		310,
 	]);
 	expect(standin.messages.map(({ text }) => text).sort()).toEqual(texts.sort());
 });
 
-test('daily-digest posts each message once, also one at the edge of its day', async () => {
+/** Presses Execute step on each of these steps in turn, minutes apart. */
+async function tryEachStep(id, ...names) {
+	for (const name of names) {
+		scene.standin.store.keys.clear();
+		await scene.n8n.executeStep(id, name);
+	}
+}
+
+test('import-sheet-once stores no row twice after each step was tried, and its error names every cause', async () => {
 	const { n8n, standin } = scene;
-	const id = await n8n.createWorkflow(load('daily-digest'), scene.credentials);
+	const texts = ['one', 'two', '', 'a'.repeat(40_000)];
+	const table = await n8n.createTable(
+		'tried',
+		texts.map((text) => ({ text, message_id: '' })),
+	);
+	const id = await n8n.createWorkflow(
+		example('import-sheet-once', neighbours.url, table),
+		scene.credentials,
+	);
+	await tryEachStep(
+		id,
+		'The sheet',
+		'Not stored yet',
+		'Publish',
+		'Publish',
+		'Fail the run',
+		'Note as stored',
+	);
+	standin.store.keys.clear();
+	const { error } = await n8n.finished(await n8n.startManually(id));
+	expect(error.message).toMatch(/not stored: 2\..*id 3: .*is empty.*id 4: .*40000 bytes/);
+	const noted = (await (await n8n.table(table)).rows()).flatMap(
+		({ message_id }) => message_id || [],
+	);
+	expect([standin.messages.length, noted.sort()]).toEqual([
+		2,
+		standin.messages.map((each) => each.id),
+	]);
+});
+
+test('daily-digest posts each message once, also one at the edge of its day, and after its steps were tried', async () => {
+	const { n8n, standin } = scene;
+	const workflow = load('daily-digest');
+	// A webhook stands for the next midnight.
+	workflow.nodes.push(
+		node(
+			'Hook',
+			'n8n-nodes-base.webhook',
+			{ httpMethod: 'POST', path: 'midnight' },
+			{ typeVersion: 2 },
+		),
+	);
+	workflow.connections.Hook = workflow.connections['At midnight'];
 	const aged = (text, hours) => (
 		standin.seed(text),
 		(standin.messages.at(-1).at -= hours * 3_600_000)
 	);
 	aged('refund from last week', 7 * 24);
 	aged('refund', 1);
-	await n8n.finished(await n8n.startManually(id));
+	const id = await n8n.createWorkflow(load('daily-digest'), scene.credentials);
+	await tryEachStep(id, 'The last day', 'Not posted yet', 'One list');
+	await n8n.editWorkflow(id, ({ nodes, connections }) => {
+		nodes.push(workflow.nodes.at(-1));
+		connections.Hook = workflow.connections.Hook;
+	});
+	await n8n.publish(id);
+	await n8n.webhook('midnight', {});
+	await posted();
 	// It was not searchable at the last run, which came a little over a day ago.
 	aged('late refund <!channel>', 24.1);
-	await n8n.finished(await n8n.startManually(id));
+	await n8n.webhook('midnight', {});
+	await until(() => neighbours.posts.length === 2, SLOW);
+	await n8n.unpublish(id);
 	expect(neighbours.posts).toEqual(['- refund', '- late refund &lt;!channel&gt;']);
+});
+
+test('teach-and-check checks each row once and shows the refused ones, also after each step was tried', async () => {
+	const { n8n } = scene;
+	const rows = [
+		...TICKETS,
+		{ text: '', team: '' },
+		{ text: 'no team yet', team: '' },
+		{ text: 'nor here', team: '' },
+	];
+	const id = await n8n.createWorkflow(
+		example('teach-and-check', neighbours.url, await n8n.createTable('teach', rows)),
+		scene.credentials,
+	);
+	await tryEachStep(id, 'Labelled tickets', 'Teach', 'The same tickets', 'Check');
+	const { runData, error } = await n8n.finished(await n8n.startManually(id));
+	expect([outputOf(runData, 'Teach'), outputOf(runData, 'Check'), error.message]).toMatchObject([
+		[{ new: 0, already_known: TICKETS.length, forgotten: 0 }],
+		[{ rows: TICKETS.length }],
+		expect.stringMatching(
+			/: 2\. Row 38 \(id 38, "no team yet"\): The field "team" is empty.*Row 39 /,
+		),
+	]);
+});
+
+test("a mail from an IMAP server reaches its team through n8n's own trigger and classify-tickets", async () => {
+	scene.standin.settings.commonPart = 1;
+	await scene.run(...itemsOf(TICKETS), action(stepOf('teach')));
+	const html = MAILS['Outlook, HTML with a long style'](
+		'My parcel has still not arrived',
+		'I was charged twice for one order',
+	);
+	const imap = await startImap({ subject: 'Parcel', html });
+	const workflow = load('classify-tickets');
+	const fields = workflow.nodes.find(({ name }) => name === 'Subject and body');
+	// The fields that the manual names.
+	const values = [
+		'={{ $json.attributes.uid }}',
+		'={{ $json.subject }}',
+		'={{ $json.textPlain || $json.textHtml }}',
+	];
+	fields.parameters.assignments.assignments.forEach((each, i) => (each.value = values[i]));
+	const credentials = await scene.n8n.createCredential(imap.credential, 'imap');
+	const ofTicket = ({ position }) => position[1] < 400;
+	workflow.nodes = [
+		node('Mail', 'n8n-nodes-base.emailReadImap', { options: {} }, { typeVersion: 2, credentials }),
+		...workflow.nodes.slice(1).filter(ofTicket),
+	];
+	const { Classify, 'Which team?': teams, 'Subject and body': toClassify } = workflow.connections;
+	workflow.connections = {
+		Mail: { main: [link(fields)] },
+		'Subject and body': toClassify,
+		Classify,
+		'Which team?': teams,
+	};
+	await scene.publish(workflow);
+	expect(await posted().finally(imap.stop)).toEqual([
+		'Delivery, ticket 1: Parcel\n\nMy parcel has still not arrived',
+	]);
 });
 
 test('route-tickets takes each ticket to its team, and the others to a person', async () => {

@@ -281,6 +281,17 @@ const WHILE_RUNNING = {
 		await me.follow(report);
 	},
 
+	async plainNot(me) {
+		await me.listen({
+			conditions: { values: [{ rule: 'none', kind: 'direction', toward: ['shipping'] }] },
+		});
+		expect((await me.report(/But Not condition may leave out/)).description).toMatch(
+			/Make it a plain topic/,
+		);
+		await me.edit(({ conditions }) => (conditions.values = [{ topic: 'shipping' }]));
+		await me.sendAndSeeRun();
+	},
+
 	async noJournal(me) {
 		await me.listen();
 		fs.rmSync(me.journal);

@@ -92,6 +92,37 @@ class EditorApi {
 		return (await this.api('POST', `/workflows/${id}/run`, body)).executionId;
 	}
 
+	/** Execute step on a node, with no data from an earlier run. With `exclusive`, Execute previous nodes. */
+	async executeStep(id, nodeName, mode = 'inclusive') {
+		const workflowData = await this.api('GET', `/workflows/${id}`);
+		const destinationNode = this.isOld ? nodeName : { nodeName, mode };
+		const { executionId } = await this.api('POST', `/workflows/${id}/run`, {
+			workflowData,
+			destinationNode,
+		});
+		return await this.finished(executionId);
+	}
+
+	/** The rows of a Data Table, and calls that change them. */
+	async table(id) {
+		const url = `/projects/${(await this.api('GET', '/projects/personal')).id}/data-tables/${id}`;
+		const where = (columnName, value) => ({
+			type: 'and',
+			filters: [{ columnName, condition: 'eq', value }],
+		});
+		return {
+			rows: async () => (await this.api('GET', `${url}/rows?take=250`)).data,
+			insert: (...data) => this.api('POST', `${url}/insert`, { data, returnType: 'count' }),
+			update: (column, value, data) =>
+				this.api('PATCH', `${url}/rows`, { filter: where(column, value), data }),
+			remove: (column, value) =>
+				this.api(
+					'DELETE',
+					`${url}/rows?filter=${encodeURIComponent(JSON.stringify(where(column, value)))}`,
+				),
+		};
+	}
+
 	/** Posts to a workflow's webhook, once n8n has registered it. */
 	async webhook(route, body) {
 		const request = {

@@ -3,28 +3,31 @@ const { action, chain, itemsOf, link, MANUAL, node } = require('../workflows');
 
 const ROWS = Array.from({ length: 200 }, (_, i) => ({ text: `row ${i}` }));
 
+/** A step that calls a new sub-workflow of `steps`. */
+async function callOf(scene, steps, parameters, settings) {
+	const called = node(
+		'Called',
+		'n8n-nodes-base.executeWorkflowTrigger',
+		{ inputSource: 'passthrough' },
+		{ typeVersion: 1.1 },
+	);
+	const workflowId = {
+		__rl: true,
+		mode: 'id',
+		value: await scene.errorWorkflow(chain(called, ...steps)),
+	};
+	return node(
+		'Call',
+		'n8n-nodes-base.executeWorkflow',
+		{ workflowId, ...parameters },
+		{ typeVersion: 1.2, ...settings },
+	);
+}
+
 /** An import of 200 rows. `inSub` are the settings of a step that calls a sub-workflow which publishes. */
 async function importWorkflow(scene, { looped, inSub, typeVersion, start = MANUAL } = {}) {
 	let step = action({ textSource: 'field', options: { addPublishTime: true } }, { typeVersion });
-	if (inSub) {
-		const called = node(
-			'Called',
-			'n8n-nodes-base.executeWorkflowTrigger',
-			{ inputSource: 'passthrough' },
-			{ typeVersion: 1.1 },
-		);
-		const workflowId = {
-			__rl: true,
-			mode: 'id',
-			value: await scene.errorWorkflow(chain(called, step)),
-		};
-		step = node(
-			'Call',
-			'n8n-nodes-base.executeWorkflow',
-			{ workflowId },
-			{ typeVersion: 1.2, ...inSub },
-		);
-	}
+	if (inSub) step = await callOf(scene, [step], {}, inSub);
 	const loop = node('Loop', 'n8n-nodes-base.splitInBatches', { batchSize: 20 }, { typeVersion: 3 });
 	const definition = chain(start, ...itemsOf(ROWS), ...(looped ? [loop] : []), step);
 	if (looped) {
@@ -58,4 +61,4 @@ async function failedImport(scene, how) {
 	return first;
 }
 
-module.exports = { failedImport, importWorkflow, storedOnce };
+module.exports = { callOf, failedImport, importWorkflow, storedOnce };

@@ -127,14 +127,14 @@ test.each([
 });
 
 test.each([
-	['journal', () => fs.writeFileSync(files()[0], '{"format":6}\n')],
-	['marker', (first) => (first.row.staticData['node:Trigger'].marker.format = 6)],
+	['journal', () => fs.writeFileSync(files()[0], '{"format":7}\n')],
+	['marker', (first) => (first.row.staticData['node:Trigger'].marker.format = 7)],
 ])('a %s from a later release is refused, not overwritten', async (_, change) => {
 	const first = await scene.listen();
 	await scene.endProcess();
 	change(first);
 	const before = [scene.process.journal, JSON.stringify(first.row)];
-	await expect(scene.listen({}, { like: first })).rejects.toThrow(/has format 6, from a later/);
+	await expect(scene.listen({}, { like: first })).rejects.toThrow(/has format 7, from a later/);
 	expect([scene.process.journal, JSON.stringify(first.row)]).toEqual(before);
 });
 

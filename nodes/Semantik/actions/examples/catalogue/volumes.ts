@@ -8,7 +8,7 @@ import { anchorOf, CATALOGUE, metadataOf, type Entry } from './format';
 // The volumes of a catalogue: how they are read, and where a new entry has room.
 
 /** A page holds 1,000 results and 8 MiB. The rest is room for runs that write at the same time. */
-const FULL = { entries: 500, bytes: 1_000_000 };
+export const FULL_VOLUME = { entries: 500, bytes: 1_000_000 };
 /** Every Teach reads them all. That is room for 25,000 single corrections, or 100 MB of text. */
 const MOST_VOLUMES = 100;
 /** Any message of a volume has its vector, and they are the nearest to its anchor. */
@@ -57,7 +57,7 @@ export function placeEntries(
 ): Map<string, Volume> {
 	const places = new Map<string, Volume>();
 	const hasRoom = (volume: Volume): boolean =>
-		volume.entries.length < FULL.entries && volume.bytes < FULL.bytes;
+		volume.entries.length < FULL_VOLUME.entries && volume.bytes < FULL_VOLUME.bytes;
 	for (const entry of entries) {
 		if (!volumes.some(hasRoom)) volumes.push({ number: volumes.length, entries: [], bytes: 0 });
 		const volume = volumes.find(hasRoom)!;

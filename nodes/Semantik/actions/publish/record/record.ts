@@ -19,8 +19,8 @@ import {
 	earlierAttempts,
 	firstRepeatedPass,
 	HEARTBEAT,
+	isRetryOf,
 	passWithSameRows,
-	withFirstLineage,
 	type Attempts,
 } from './retry';
 import { StoredRows } from './storedRows';
@@ -100,8 +100,8 @@ export class ListRecord {
 		found: Root,
 		saved: FromContext,
 	): Promise<ListRecord> {
-		const root = await withFirstLineage(context, node, found);
-		const { id, lineage, byHand, isRetry = false } = root;
+		const root = { ...found, isRetry: await isRetryOf(context, node, found) };
+		const { id, lineage, byHand, isRetry } = root;
 		const { firstExecution = isRetry ? '' : id } = saved;
 		const name = { lineage, execution: id, isRetry, byHand, firstExecution };
 		const file = RecordFile.named(node, byHand ? 'byHand' : 'forRetry', name);

@@ -1,14 +1,9 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
-import {
-	storedContextOf,
-	storedStatusOf,
-	timesOfKeptSteps,
-	type Root,
-} from '../../../host/execution';
+import { storedStatusOf, timesOfKeptSteps, type Root } from '../../../host/execution';
 import { statOf } from '../../../host/files';
 import { inQueueMode } from '../../../host/n8nProcess';
 import { Problem } from '../../../host/problem';
-import { recordsOf040 } from '../../../saved/failedImport';
+import { recordsOf040, withLineageAsToday } from '../../../saved/failedImport';
 import { readAll, RecordFile, rowsOf, type Pass, type ReadRecord } from './file';
 
 // The first rule for lists: a Retry goes on from the records of its own execution.
@@ -24,28 +19,30 @@ export interface Attempts {
 }
 
 /** The records among which a Retry finds its attempts. A first attempt has none, and lists no folder. */
-async function filesFor(node: string, root: Root): Promise<RecordFile[]> {
-	if (root.isRetry === false || root.lineage === Number(root.id)) return [];
-	return [
+async function filesFor(
+	context: IExecuteFunctions,
+	node: string,
+	root: Root,
+): Promise<RecordFile[]> {
+	if (root.isRetry === false) return [];
+	const files = [
 		...(await RecordFile.all(node, 'forRetry')),
 		...(await RecordFile.all(node, 'byHand')),
 		...(await recordsOf040(node, root.lineage)),
 	].filter(({ name }) => name.execution !== root.id);
+	return await Promise.all(files.map((file) => withLineageAsToday(context, file)));
 }
 
-/** n8n 1.123 gives a sub-workflow one lineage in its caller's first attempt, and another in a Retry. This gives the first. */
-export async function withFirstLineage(
+/** n8n 1.123 does not tell a sub-workflow whether its caller is a Retry. There it is one if another attempt has a record. */
+export async function isRetryOf(
 	context: IExecuteFunctions,
 	node: string,
 	root: Root,
-): Promise<Root> {
-	if (root.isRetry !== undefined) return root;
-	for (const { lineage, execution } of (await filesFor(node, root)).map(({ name }) => name)) {
-		if (lineage !== Number(execution)) continue;
-		if ((await storedContextOf(context, execution))?.establishedAt === root.lineage)
-			return { ...root, lineage, isRetry: execution !== root.id };
-	}
-	return root;
+): Promise<boolean> {
+	return (
+		root.isRetry ??
+		(await filesFor(context, node, root)).some(({ name }) => name.lineage === root.lineage)
+	);
 }
 
 /** Two Retries at once would both send the rest. */
@@ -73,7 +70,7 @@ export async function earlierAttempts(
 	firstExecution: string | undefined,
 	isInThisProcess: (execution: string) => boolean,
 ): Promise<Attempts> {
-	const files = await filesFor(node, root);
+	const files = await filesFor(context, node, root);
 	const ownFiles = files.filter(
 		({ name }) =>
 			name.lineage === root.lineage &&
