@@ -114,6 +114,10 @@ export default typescript.config(
 	except('no-restricted-imports', 'nodes/Semantik/api/{dispatcher,transport,frames,abort}.ts'),
 	except(
 		'no-restricted-imports',
+		'nodes/Semantik/actions/examples/{mail/{html,history},catalogue/recent}.ts',
+	),
+	except(
+		'no-restricted-imports',
 		'nodes/Semantik/{trigger/store/journal,host/{n8nProcess,files,jsonLines,mailbox},actions/publish/record/*}.ts',
 	),
 	except(
