@@ -8,7 +8,7 @@ const literal = (text) => `{${Buffer.byteLength(text)}}\r\n${text}`;
 async function startImap({ subject, html }) {
 	const header = `From: Sam <sam@example.com>\r\nTo: help@example.com\r\nSubject: ${subject}\r\nContent-Type: text/html; charset=utf-8\r\nContent-Transfer-Encoding: base64\r\n\r\n`;
 	const body = Buffer.from(html).toString('base64').replace(/.{76}/g, '$&\r\n');
-	let isSeen = false;
+	let isUnread = false;
 
 	function fetched(request) {
 		const parts = Array.from(
@@ -31,14 +31,14 @@ async function startImap({ subject, html }) {
 			/^(SELECT|EXAMINE)/,
 			() => [
 				'* FLAGS (\\Seen)',
-				'* 1 EXISTS',
-				'* 1 RECENT',
+				'* 0 EXISTS',
+				'* 0 RECENT',
 				'* OK [UIDVALIDITY 1] ok',
-				'* OK [UIDNEXT 2] ok',
+				'* OK [UIDNEXT 1] ok',
 				'* OK [PERMANENTFLAGS (\\Seen)] ok',
 			],
 		],
-		[/^(UID )?SEARCH/, () => [isSeen ? '* SEARCH' : '* SEARCH 1']],
+		[/^(UID )?SEARCH/, () => [isUnread ? '* SEARCH 1' : '* SEARCH']],
 		[/^(UID )?FETCH/, (request) => [fetched(request)]],
 		[/^LOGOUT/, () => ['* BYE']],
 	];
@@ -50,7 +50,7 @@ async function startImap({ subject, html }) {
 			.on('error', () => {})
 			.on('line', (line) => {
 				const [, tag, request = ''] = /^(\S*) ?(.*)$/.exec(line);
-				isSeen ||= /STORE/.test(request);
+				if (/STORE/.test(request)) isUnread = false;
 				const lines = ANSWERS.find(([pattern]) => pattern.test(request))?.[1](request) ?? [];
 				socket.write([...lines, `${tag} OK done`, ''].join('\r\n'));
 			});
@@ -63,6 +63,11 @@ async function startImap({ subject, html }) {
 			host: '127.0.0.1',
 			port: server.address().port,
 			secure: false,
+		},
+		/** Lets the mail arrive. n8n's trigger fetches only what arrives while it listens. */
+		deliver() {
+			isUnread = true;
+			for (const socket of sockets) socket.write('* 1 EXISTS\r\n');
 		},
 		stop() {
 			server.close();

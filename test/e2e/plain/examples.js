@@ -177,6 +177,7 @@ test("a mail from an IMAP server reaches its team through n8n's own trigger and 
 		'Which team?': teams,
 	};
 	await scene.publish(workflow);
+	imap.deliver();
 	expect(await posted().finally(imap.stop)).toEqual([
 		'Delivery, ticket 1: Parcel\n\nMy parcel has still not arrived',
 	]);
