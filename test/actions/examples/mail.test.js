@@ -19,9 +19,11 @@ const HEADERS =
 describe("the sender's words", () => {
 	test.each(Object.entries(MAILS))('of %s', (_, mail) => {
 		expect(wordsIn(mail(WORDS, EARLIER))).toBe(WORDS);
-		expect(wordsIn(`Order 7\n\n${mail(WORDS, EARLIER)}`).replace(/\n+/, '\n')).toBe(
-			`Order 7\n${WORDS}`,
-		);
+		for (const subject of ['Order 7', 'Order <A 7>, 1 < 2']) {
+			expect(wordsIn(`${subject}\n\n${mail(WORDS, EARLIER)}`).replace(/\n+/, '\n')).toBe(
+				`${subject}\n${WORDS}`,
+			);
+		}
 	});
 
 	test.each([

@@ -5,8 +5,8 @@ import { compile } from 'html-to-text';
 /** A mail has such a tag. A text that only speaks of `a < b`, `<3` or `List<String>` has none. */
 const DOCUMENT = /<(?:!doctype html|html|body|head)[\s>]/i;
 const CLOSING_TAG = /<\/(?:div|p|td|span|blockquote|style)>|<br ?\/?>/i;
-/** A fragment begins with a tag, after a subject at most. Further in, a tag is something that the sender has pasted. */
-const BEGINS_WITH_TAG = /^(?:[^\n<]{0,300}\n\s{0,20})?<(?:[a-z][a-z\d]*[\s>/]|!|\?xml)/i;
+/** Markup begins with a tag, after a subject at most. Further in, a tag is something that the sender has pasted. */
+const BEFORE_MARKUP = /^(?:[^\n]{0,300}\n\s{0,20})??(?=<(?:[a-z][a-z\d]*[\s>/]|!|\?xml))/i;
 
 /** The start of a part that no reader sees, and may be of any size. */
 const HIDDEN = /<!--|<(head|style|script|title)(?=[\s>])/gi;
@@ -36,7 +36,7 @@ const toText = compile({
 
 export function isHtml(text: string): boolean {
 	const start = text.slice(0, 2000);
-	return BEGINS_WITH_TAG.test(start) && (DOCUMENT.test(start) || CLOSING_TAG.test(text));
+	return BEFORE_MARKUP.test(start) && (DOCUMENT.test(start) || CLOSING_TAG.test(text));
 }
 
 function withoutHidden(html: string): string {
@@ -74,10 +74,10 @@ function pieceAt(html: string, start: number): { piece: string; end: number; has
 	return { piece: html.slice(start, end), end, hasText };
 }
 
-/** The text of the start of a mail, of about `mostCharacters`, and the markup after that start. */
+/** For a mail that `isHtml`: the text of its start, of about `mostCharacters`, and the markup after that start. */
 export function htmlToText(mail: string, mostCharacters: number): { text: string; unread: string } {
 	// A subject that stands before the markup keeps its own line.
-	const firstTag = mail.indexOf('<');
+	const firstTag = BEFORE_MARKUP.exec(mail)![0].length;
 	const html = withoutHidden(mail.slice(firstTag));
 	let [text, start] = [mail.slice(0, firstTag), 0];
 	for (
