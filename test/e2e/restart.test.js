@@ -15,7 +15,7 @@ const publish = (text, count = 1) =>
 	Array.from({ length: count }, () => scene.standin.publish(text));
 const idsIn = ({ description }) => /IDs: (.*)$/.exec(description)?.[1].split(', ') ?? [];
 
-test('killed in a burst of 300, each id runs once, and one report gives the last id, the time and the cut ids; an import is finished by Retry', async () => {
+test('killed in a burst of 300, each id runs once, and one report gives the last id, the time and the cut ids; Retry finishes an import, or on n8n 1.123 names its stored rows', async () => {
 	const { n8n } = scene;
 	/** An import behind a webhook, of which `held` requests get no answer after the first 110. */
 	async function cutImport(path, held, looped) {
@@ -32,7 +32,7 @@ test('killed in a burst of 300, each id runs once, and one report gives the last
 			'Hook',
 			'n8n-nodes-base.webhook',
 			{ httpMethod: 'POST', path },
-			{ typeVersion: 2 },
+			{ typeVersion: 2, webhookId: path },
 		);
 		const id = await importWorkflow(importing, { start, looped });
 		await n8n.publish(id);
@@ -40,7 +40,7 @@ test('killed in a burst of 300, each id runs once, and one report gives the last
 			await n8n.webhook(path, {});
 			await until(() => standin.messages.length === 110 + held, SLOW);
 		}
-		return { importing, id, begin };
+		return { importing, id, held, begin };
 	}
 	const imports = [await cutImport('import', 16), await cutImport('loop', 10, true)];
 	const ids = {
@@ -51,9 +51,18 @@ test('killed in a burst of 300, each id runs once, and one report gives the last
 	await until(async () => (await n8n.count(ids.parcel, 'success')) >= 20, SLOW);
 	await Promise.all(imports.map(({ begin }) => begin()));
 	await n8n.restart(undefined, 'SIGKILL');
-	for (const { importing, id } of imports) {
+	for (const { importing, id, held } of imports) {
 		const [crashed] = await n8n.executionIds(id, 'crashed');
-		storedOnce(importing, await n8n.retry(crashed));
+		const retried = await n8n.retry(crashed);
+		if (!n8n.isOld) storedOnce(importing, retried);
+		else {
+			expect([retried.error.description, importing.standin.messages.length]).toEqual([
+				expect.stringMatching(
+					`^Stored by execution ${crashed}: rows 1.110\\. May have been stored by execution ${crashed}: rows 111.${110 + held}\\. Run the workflow anew`,
+				),
+				110 + held,
+			]);
+		}
 		await importing.end();
 	}
 	for (const [topic, id] of Object.entries(ids)) {

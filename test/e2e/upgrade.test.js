@@ -61,9 +61,7 @@ test.each(RELEASES)(
 			storedOnce(importing, retried);
 		} else {
 			expect(error.description).toMatch(
-				release === '0.1.0'
-					? /holds nothing for Retry.*set Look Back to a time just before the report/
-					: /^Do what the report says.*stream disconnected.*publish it again/,
+				/holds nothing for Retry.*set Look Back to a time just before the report/,
 			);
 			await n8n.editWorkflow(stops, ({ nodes }) => (nodes[0].parameters.options = { lookBack }));
 			await n8n.publish(stops);

@@ -16,6 +16,8 @@ export interface Root {
 	/** A user started it in the editor, or it is a Retry of an execution that a user started there. */
 	byHand: boolean;
 	inSubWorkflow: boolean;
+	/** It is a Retry of an execution whose lineage n8n has lost, and so has begun a new one. */
+	isOrphan: boolean;
 }
 
 /** Nothing if n8n has no such execution, or cannot say. */
@@ -30,6 +32,12 @@ export const storedContextOf = async (
 	id: string,
 ): Promise<IExecutionContext | undefined> =>
 	(await storedDataOf(context, id))?.executionData?.runtimeData;
+
+/** Whether n8n has the execution without its context, as 1.123 has one that runs or was cut by a kill. */
+export async function hasLostLineage(context: IExecuteFunctions, id: string): Promise<boolean> {
+	const data = await context.getExecutionDataById(id);
+	return !!data && !data.executionData?.runtimeData;
+}
 
 /** An error workflow has a parent too, and so has a call that does not wait. No Retry of that parent runs them again. */
 function callerOf(
@@ -53,6 +61,7 @@ export function ownRoot(context: IExecuteFunctions): Root {
 		isRetry: mode === 'retry',
 		byHand: (mode === 'retry' ? about?.source : mode) === 'manual',
 		inSubWorkflow: false,
+		isOrphan: about?.source === 'retry',
 	};
 }
 
@@ -74,6 +83,7 @@ export async function rootOf(context: IExecuteFunctions): Promise<Root> {
 		isRetry: mode === undefined ? undefined : mode === 'retry',
 		byHand: about?.source === 'manual',
 		inSubWorkflow: true,
+		isOrphan: about?.source === 'retry',
 	};
 }
 

@@ -21,6 +21,7 @@ import {
 	type CarriedReport,
 	type RetryAnswer,
 } from './carried';
+import { WITHOUT_DATA } from './gaps/retry';
 import { findTrigger, triggerOf } from './lifecycle/registry';
 import { Outputs } from './outputs';
 import { time } from './reports/words';
@@ -72,12 +73,8 @@ async function retry(
 			'Retry cannot run a test of the Semantik trigger',
 			'Run it again in the editor.',
 		);
-	if (report && !report.recovery) {
-		throw new Problem(
-			'Retry cannot act on this report of the Semantik trigger',
-			`Do what the report says. It said: ${report.cause}. ${report.fix}`,
-		);
-	}
+	if (report && !report.recovery)
+		throw new Problem('Retry cannot act on this report of the Semantik trigger', WITHOUT_DATA);
 	const { id, name } = context.getNode();
 	const workflowId = context.getWorkflow().id ?? '';
 	const owner =

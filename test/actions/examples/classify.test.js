@@ -203,6 +203,8 @@ describe('the vote', () => {
 test.each(['classify', 'ticket', 'triage', 'teach', 'route'])(
 	'the node panel finds the node by "%s"',
 	(word) => {
-		expect(require('../../../dist/nodes/Semantik/Semantik.node.json').alias).toContain(word);
+		// In a workflow that has no trigger yet, the panel searches the trigger's words.
+		for (const node of ['Semantik', 'SemantikTrigger'])
+			expect(require(`../../../dist/nodes/Semantik/${node}.node.json`).alias).toContain(word);
 	},
 );

@@ -64,12 +64,25 @@ describe("the sender's words", () => {
 		],
 		['Outlook, with a note', `FYI\n\nRegards\nSam\n\n${HEADERS}\n\n${WORDS}`, 'FYI\n\n'],
 		[
+			'Outlook, with a request',
+			`Can you take this?\n\n${HEADERS}\n\n${WORDS}`,
+			'Can you take this?\n\n',
+		],
+		[
 			'Outlook, with only a signature',
 			`Kind regards\nSam Porter\n\n-----Original Message-----\n${HEADERS}\n\n${WORDS}`,
 			'',
 		],
 	])('a forward of %s keeps what was forwarded', (_, mail, note) => {
 		expect(wordsIn(mail)).toBe(`${note}Late\n\n${WORDS}`);
+	});
+
+	test.each([
+		"I can't log in with this code",
+		'My balance is below zero, and I look forward to your answer',
+		'Is it possible for you to close this one account?',
+	])('the reply %j hands nothing on', (words) => {
+		for (const mail of Object.values(MAILS)) expect(wordsIn(mail(words, EARLIER))).toBe(words);
 	});
 
 	test('answers between quotes, and a postscript, are kept', () => {

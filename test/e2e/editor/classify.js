@@ -77,7 +77,8 @@ test('a user checks a table, corrects a ticket by the link in a post, changes th
 		context.font = text.ownerDocument.defaultView.getComputedStyle(text).font;
 		return context.measureText('x').width;
 	});
-	expect([frame.height > 400, frame.width > 57 * letterWidth]).toEqual([true, true]);
+	expect(frame.height).toBeGreaterThan(400);
+	expect(frame.width / letterWidth).toBeGreaterThan(49);
 	await screenshot('check');
 
 	const workflow = example('classify-tickets', chat.url);

@@ -79,7 +79,7 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	expect(await output()).not.toContain('shipping fee');
 	await screenshot('trigger');
 	// The last row that belongs is the second.
-	const [, score] = /(0\.\d+)\s+2\s+Charged twice/.exec(await output());
+	const [, score] = /(0\.\d+)\s+2\s+I want a refund/.exec(await output());
 	await addOption('Minimum Score');
 	await fill('minScore', (Math.floor(score * 100) / 100).toString());
 	await page.waitForTimeout(500);

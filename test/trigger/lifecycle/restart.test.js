@@ -340,7 +340,7 @@ describe('Retry', () => {
 		const { error, output } = await retry(json, { onError: 'continueRegularOutput' });
 		expect([output, error.description]).toEqual([
 			[],
-			expect.stringMatching(/^Do what the report says/),
+			expect.stringMatching(/holds nothing for Retry.*set Look Back/),
 		]);
 	});
 

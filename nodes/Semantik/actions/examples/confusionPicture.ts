@@ -7,7 +7,7 @@ import type { Minimums } from './vote';
 
 /** With more labels than this, the picture shows those that have the most wrong answers. */
 const MOST_LABELS = 20;
-const WIDTH = { bar: 20, label: 22 };
+const WIDTH = { bar: 20, label: 18 };
 /** Without this mark, the browser would guess the encoding. */
 const BYTE_ORDER_MARK = '\uFEFF';
 
@@ -36,7 +36,7 @@ export function confusionPicture(rows: CheckedRow[], minimums: Minimums): string
 	return [
 		`${BYTE_ORDER_MARK}█ right   ░ unsure   x wrong`,
 		shown.length < all.length
-			? `The ${shown.length} of ${all.length} labels with the most wrong answers:\n`
+			? `The ${shown.length} of ${all.length} labels that are wrong most:\n`
 			: '',
 		...bars,
 		'',

@@ -18,7 +18,7 @@ const IDS_LISTED = 50;
 
 const UNKNOWN_SOURCE =
 	'The report is of an earlier query or namespace, which this release did not keep. Put that back, publish the workflow, and press Retry again.';
-const WITHOUT_DATA =
+export const WITHOUT_DATA =
 	'This report holds nothing for Retry. Do what it says. To run what was missed, set Look Back to a time just before the report, and publish the workflow. What an earlier release ran since then may run again.';
 const POWERLESS = 'Retry cannot run the messages of this report. The report says how to get them.';
 const IN_GROUP =

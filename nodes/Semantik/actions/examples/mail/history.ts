@@ -22,8 +22,11 @@ const FORWARD_LINE =
 	/^-* ?(forwarded message|begin forwarded message|weitergeleitete nachricht|anfang der weitergeleiteten nachricht):? ?-*$/i;
 const FORWARD_SUBJECT = /^\s*(fwd?|wg):/i;
 /** Outlook marks a forward as it does a reply. Only the few words above it can tell. */
-const POINTS_BELOW =
-	/\b(fyi|below|forward(ed|ing)?|(take|handle|check|into|at|with) this|this one|for you|z\.? ?k\b|zur (kenntnis|info)|unten|weiter(ge)?leit|anbei|übernehmen|kümmern)/i;
+const POINTS_BELOW = [
+	/\b(fyi|forward(ed|ing)|(see|mail|message|request|the) below|one for you)\b/i,
+	/\b(take|handle|check|look (into|at)|(help|deal) with) this( one)?,?( please)?([.?!]|$)/im,
+	/\b(z\.? ?k\b|zur (kenntnis|info)|siehe unten|weitergeleitet|anbei)|(übernehmen|kümmern)[.?!]*$/im,
+];
 const SHORT_NOTE = 120;
 
 const isQuoted = (line: string): boolean => line.startsWith('>');
@@ -95,7 +98,7 @@ export function splitHistory(lines: string[]): Parts {
 
 /** Whether the sender's words only hand the earlier mail on. */
 export const pointsBelow = (words: string): boolean =>
-	words.length <= SHORT_NOTE && POINTS_BELOW.test(words);
+	words.length <= SHORT_NOTE && POINTS_BELOW.some((phrase) => phrase.test(words));
 
 /** Such as "Sent from my iPhone", in the library's languages. */
 export const isDeviceLine = (line: string): boolean =>

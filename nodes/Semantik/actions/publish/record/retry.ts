@@ -5,6 +5,7 @@ import { inQueueMode } from '../../../host/n8nProcess';
 import { Problem } from '../../../host/problem';
 import { recordsOf040, withLineageAsToday } from '../../../saved/failedImport';
 import { readAll, RecordFile, rowsOf, type Pass, type ReadRecord } from './file';
+import { checkNoneWasCut } from './lostLineage';
 
 // The first rule for lists: a Retry goes on from the records of its own execution.
 
@@ -62,7 +63,7 @@ async function checkEnded(
 	);
 }
 
-/** Throws while another Retry of the execution runs. */
+/** Throws while another Retry of the execution runs, or if its record cannot be told from others. */
 export async function earlierAttempts(
 	context: IExecuteFunctions,
 	node: string,
@@ -80,6 +81,10 @@ export async function earlierAttempts(
 		await checkEnded(context, file, isInThisProcess(file.name.execution));
 	// A Retry that was refused has a record without a pass.
 	const own = (await readAll(ownFiles)).filter(({ contents }) => contents.passes.length > 0);
+	if (root.isOrphan && own.length === 0) {
+		const notRunning = files.filter(({ name }) => !isInThisProcess(name.execution));
+		await checkNoneWasCut(context, notRunning);
+	}
 	if (!root.byHand) return { own, byHand: [] };
 
 	// A later run by hand may have gone on from this execution. Its record then repeats the IDs of these rows.
