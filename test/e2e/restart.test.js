@@ -253,7 +253,8 @@ test("with a limit of one execution, those that wait in n8n's queue over a resta
 		{ steps: [wait] },
 	);
 	const sent = publish('refund', 5);
-	await until(() => n8n.count(id, 'new'), SLOW);
+	// n8n 1.123 drops an execution that it has not stored yet when it stops, and the trigger then reports that.
+	await until(async () => (await n8n.count(id, 'new')) === 4 && n8n.count(id, 'running'), SLOW);
 	await n8n.restart();
 	await scene.ran(id, 5);
 	await delay(45_000);

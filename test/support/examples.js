@@ -15,7 +15,7 @@ const example = (name, url, tableId) =>
 function fromJson(json, url, tableId = '') {
 	const workflow = JSON.parse(json.replace(/https:\/\/\w+\.example\.com/g, url));
 	for (const { parameters } of workflow.nodes)
-		if (parameters.dataTableId) parameters.dataTableId.value = tableId;
+		if (parameters.dataTableId?.value === '') parameters.dataTableId.value = tableId;
 	return workflow;
 }
 

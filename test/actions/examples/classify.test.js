@@ -199,12 +199,3 @@ describe('the vote', () => {
 		expect(vote(squeezed).confidence).toBeCloseTo(vote(neighbours).confidence, 6);
 	});
 });
-
-test.each(['classify', 'ticket', 'triage', 'teach', 'route'])(
-	'the node panel finds the node by "%s"',
-	(word) => {
-		// In a workflow that has no trigger yet, the panel searches the trigger's words.
-		for (const node of ['Semantik', 'SemantikTrigger'])
-			expect(require(`../../../dist/nodes/Semantik/${node}.node.json`).alias).toContain(word);
-	},
-);

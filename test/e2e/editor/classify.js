@@ -34,17 +34,17 @@ beforeEach(async () => {
 });
 afterEach(() => chat.stop());
 
-async function chooseTable(table, ...steps) {
-	for (const name of steps) {
-		await canvasNode(name).dblclick();
-		await byId('resource-locator-dataTableId').locator('input').last().click();
-		await pick(table);
-		await page.waitForTimeout(1500);
-		expect([name, await page.locator('[data-test-id="parameter-issues"]:visible').count()]).toEqual(
-			[name, 0],
-		);
-		await byId('ndv-close-button').click();
-	}
+/** `follower` takes the table from `step`, and must show no issue. */
+async function chooseTable(table, step, follower) {
+	await canvasNode(step).dblclick();
+	await byId('resource-locator-dataTableId').locator('input').last().click();
+	await pick(table);
+	await page.waitForTimeout(500);
+	await byId('ndv-close-button').click();
+	await canvasNode(follower).dblclick();
+	await page.waitForTimeout(1500);
+	expect(await page.locator('[data-test-id="parameter-issues"]:visible').count()).toBe(0);
+	await byId('ndv-close-button').click();
 	// The editor saves by itself.
 	await page.waitForTimeout(3000);
 }
@@ -165,9 +165,14 @@ test('import-sheet-once is set up by choosing its table, and Execute step on Pub
 	expect(standin.messages).toHaveLength(3);
 });
 
-test('the node panel finds the node by "triage", and a new Teach has Rows Are the Whole Set off', async () => {
+test('the node panel finds the node by what it is for, and a new Teach has Rows Are the Whole Set off', async () => {
 	await page.goto('/workflow/new');
 	await byId('canvas-plus-button').click();
+	for (const word of ['classify', 'ticket', 'teach', 'route']) {
+		await byId('node-creator-search-bar').fill(word);
+		await page.waitForTimeout(700);
+		expect(await byId('node-creator-item-name').allInnerTexts()).toContain('Semantik');
+	}
 	await addNode('triage', 'Semantik');
 	await pick('Teach an example');
 	await shows('Rows Are the Whole Set');
