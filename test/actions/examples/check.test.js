@@ -20,7 +20,7 @@ async function checked(rows, parameters) {
 	return { ...json, picture: Buffer.from(binary.confusions.data, 'base64').toString() };
 }
 
-const TRICKY = '<script>a()</script>';
+const TRICKY = '<script>a</script>';
 const ROWS = [
 	...TABLE,
 	['parcel tracking', 'Delivery'],

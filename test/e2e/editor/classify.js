@@ -46,7 +46,8 @@ async function chooseTable(table, step, follower) {
 	expect(await page.locator('[data-test-id="parameter-issues"]:visible').count()).toBe(0);
 	await byId('ndv-close-button').click();
 	// The editor saves by itself.
-	await page.waitForTimeout(3000);
+	const saved = () => scene.n8n.api('GET', `/workflows/${page.url().split('/')[4]}`);
+	await until(async () => JSON.stringify((await saved()).nodes).includes(table), SLOW);
 }
 
 async function open(workflow) {
@@ -174,6 +175,7 @@ test('the node panel finds the node by what it is for, and a new Teach has Rows 
 		expect(await byId('node-creator-item-name').allInnerTexts()).toContain('Semantik');
 	}
 	await addNode('triage', 'Semantik');
+	await pick('Actions (9)');
 	await pick('Teach an example');
 	await shows('Rows Are the Whole Set');
 	expect(await field('wholeSet').locator('input').isChecked()).toBe(false);
