@@ -24,9 +24,18 @@ const action = ours('Semantik', 'semantik');
 /** Tests give Catch Up and Include Content at the top. They go where the node's version has them. */
 function trigger(parameters, fields) {
 	const made = ours('Trigger', 'semantikTrigger')(parameters, fields);
-	if (made.typeVersion < 1.3) return made;
-	const { catchUp, includeContent, ...rest } = parameters ?? {};
-	const options = JSON.parse(JSON.stringify({ catchUp, includeContent }));
+	const atTop =
+		made.typeVersion >= 1.3
+			? []
+			: made.typeVersion < 1.1
+				? ['catchUp']
+				: ['catchUp', 'includeContent'];
+	const [rest, options] = [{ ...parameters }, {}];
+	for (const name of ['catchUp', 'includeContent']) {
+		if (atTop.includes(name) || rest[name] === undefined) continue;
+		options[name] = rest[name];
+		delete rest[name];
+	}
 	return { ...made, parameters: { ...rest, options: { ...options, ...rest.options } } };
 }
 

@@ -7,7 +7,10 @@ async function openEditor(n8n) {
 		process.env.CHROMIUM ?? findOnPath('chromium') ?? findOnPath('google-chrome');
 	if (!executablePath)
 		throw new Error('Install chromium, or set CHROMIUM to the path of a Chrome.');
-	const args = ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--no-proxy-server'];
+	const args = [
+		'--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+		'--no-proxy-server',
+	];
 	const browser = await chromium.launch({ executablePath, args });
 	const context = await browser.newContext({ baseURL: n8n.url });
 	const page = await context.newPage();
