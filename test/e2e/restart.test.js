@@ -14,6 +14,12 @@ const LONG = { timeoutMs: 300_000, everyMs: 250 };
 const publish = (text, count = 1) =>
 	Array.from({ length: count }, () => scene.standin.publish(text));
 const idsIn = ({ description }) => /IDs: (.*)$/.exec(description)?.[1].split(', ') ?? [];
+/** The texts of the import's rows that a sentence such as "Stored: rows 1-4, 8" names. */
+const rowsNamedIn = (sentence) =>
+	Array.from((sentence.split(': ')[1] ?? '').matchAll(/(\d+)(?:-(\d+))?/g)).flatMap(
+		([, first, last = first]) =>
+			Array.from({ length: last - first + 1 }, (_, i) => `row ${first - 1 + i}`),
+	);
 
 test('killed in a burst of 300, each id runs once, and one report gives the last id, the time and the cut ids; Retry finishes an import, or on n8n 1.123 names its stored rows', async () => {
 	const { n8n } = scene;
@@ -56,12 +62,9 @@ test('killed in a burst of 300, each id runs once, and one report gives the last
 		const retried = await n8n.retry(crashed);
 		if (!n8n.isOld) storedOnce(importing, retried);
 		else {
-			expect([retried.error.description, importing.standin.messages.length]).toEqual([
-				expect.stringMatching(
-					`^Stored by execution ${crashed}: rows 1.110\\. May have been stored by execution ${crashed}: rows 111.${110 + held}\\. Run the workflow anew`,
-				),
-				110 + held,
-			]);
+			const [stored, inDoubt] = retried.error.description.split('. ').map(rowsNamedIn);
+			const texts = importing.standin.messages.map(({ text }) => text);
+			expect([inDoubt.length, [...stored, ...inDoubt].sort()]).toEqual([held, texts.sort()]);
 		}
 		await importing.end();
 	}
