@@ -70,11 +70,11 @@ const roles = (perSecond, count) => async (scene) => {
 	await until(() => ranAt.size === count);
 	const seconds = (clock.now() - from) / 1000;
 	await trigger.close();
-	const outputs = new Map(trigger.outputs);
-	assert.equal(trigger.outputs.length, count);
+	const given = new Map(trigger.items.map(({ message_id, role }) => [message_id, role]));
+	assert.equal(trigger.items.length, count);
 	function isRight({ id, text }) {
 		const { role, lead } = bestRole(TEAMS, text);
-		return TEAMS[outputs.get(id)].name === role || lead <= standin.settings.scoreNoise;
+		return given.get(id) === role || lead <= standin.settings.scoreNoise;
 	}
 	return {
 		wrong: standin.messages.filter((message) => !isRight(message)).length,

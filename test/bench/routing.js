@@ -41,8 +41,10 @@ module.exports = async function routing({ service }) {
 			);
 			const { stored, searches, publishes } = await service.call('counts');
 			assert.deepEqual([error?.message, stored, outputs.flat().length], [undefined, count, count]);
-			if (parameters === ROUTE)
-				assert.ok(outputs[0].length <= unfit && outputs[0].length >= 0.9 * unfit);
+			if (parameters === ROUTE) {
+				const roleless = outputs[0].filter(({ role }) => role === null).length;
+				assert.ok(roleless <= unfit && roleless >= 0.9 * unfit);
+			}
 			return { ...figures, searches, requests: searches + publishes };
 		};
 
