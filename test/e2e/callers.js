@@ -124,7 +124,7 @@ function callers(scene) {
 			'Hook',
 			'n8n-nodes-base.webhook',
 			{ httpMethod: 'POST', path: 'fails' },
-			{ typeVersion: 2 },
+			{ typeVersion: 2, webhookId: 'fails' },
 		);
 		const failure = node('Fail', 'n8n-nodes-base.stopAndError', { errorMessage: 'a step' });
 		const id = await scene.publish({ ...chain(hook, failure), settings: { errorWorkflow } });

@@ -176,9 +176,11 @@ test("a mail from an IMAP server reaches its team through n8n's own trigger and 
 		Classify,
 		'Which team?': teams,
 	};
-	await scene.publish(workflow);
+	const id = await scene.publish(workflow);
 	imap.deliver();
-	expect(await posted().finally(imap.stop)).toEqual([
+	// n8n 1.123 cannot unpublish its trigger once the server has gone.
+	const stop = () => scene.n8n.unpublish(id).finally(imap.stop);
+	expect(await posted().finally(stop)).toEqual([
 		'Delivery, ticket 1: Parcel\n\nMy parcel has still not arrived',
 	]);
 });

@@ -95,7 +95,7 @@ class EditorApi {
 	/** Execute step on a node, with no data from an earlier run. With `exclusive`, Execute previous nodes. */
 	async executeStep(id, nodeName, mode = 'inclusive') {
 		const workflowData = await this.api('GET', `/workflows/${id}`);
-		const destinationNode = this.isOld ? nodeName : { nodeName, mode };
+		const destinationNode = { nodeName, mode };
 		const { executionId } = await this.api('POST', `/workflows/${id}/run`, {
 			workflowData,
 			destinationNode,
