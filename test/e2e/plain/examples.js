@@ -96,7 +96,7 @@ test('daily-digest posts each message once, also one at the edge of its day, and
 			'Hook',
 			'n8n-nodes-base.webhook',
 			{ httpMethod: 'POST', path: 'midnight' },
-			{ typeVersion: 2 },
+			{ typeVersion: 2, webhookId: 'midnight' },
 		),
 	);
 	workflow.connections.Hook = workflow.connections['At midnight'];
