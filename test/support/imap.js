@@ -3,6 +3,8 @@ const { once } = require('node:events');
 const net = require('node:net');
 const { createInterface } = require('node:readline');
 
+const ARRIVES_AFTER_MS = 2000;
+
 const literal = (text) => `{${Buffer.byteLength(text)}}\r\n${text}`;
 
 async function startImap({ subject, html }) {
@@ -46,11 +48,17 @@ async function startImap({ subject, html }) {
 	const server = net.createServer((socket) => {
 		sockets.add(socket.on('error', () => {}));
 		socket.write('* OK ready\r\n');
+		function arrive() {
+			isUnread = true;
+			socket.write('* 1 EXISTS\r\n');
+		}
 		createInterface({ input: socket })
 			.on('error', () => {})
 			.on('line', (line) => {
 				const [, tag, request = ''] = /^(\S*) ?(.*)$/.exec(line);
 				if (/STORE/.test(request)) isUnread = false;
+				// n8n's trigger fetches only what arrives while it listens.
+				if (/^(SELECT|EXAMINE)/.test(request)) setTimeout(arrive, ARRIVES_AFTER_MS);
 				const lines = ANSWERS.find(([pattern]) => pattern.test(request))?.[1](request) ?? [];
 				socket.write([...lines, `${tag} OK done`, ''].join('\r\n'));
 			});
@@ -63,11 +71,6 @@ async function startImap({ subject, html }) {
 			host: '127.0.0.1',
 			port: server.address().port,
 			secure: false,
-		},
-		/** Lets the mail arrive. n8n's trigger fetches only what arrives while it listens. */
-		deliver() {
-			isUnread = true;
-			for (const socket of sockets) socket.write('* 1 EXISTS\r\n');
 		},
 		stop() {
 			server.close();

@@ -177,7 +177,6 @@ test("a mail from an IMAP server reaches its team through n8n's own trigger and 
 		'Which team?': teams,
 	};
 	const id = await scene.publish(workflow);
-	imap.deliver();
 	// n8n 1.123 cannot unpublish its trigger once the server has gone.
 	const stop = () => scene.n8n.unpublish(id).finally(imap.stop);
 	expect(await posted().finally(stop)).toEqual([
