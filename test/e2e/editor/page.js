@@ -29,7 +29,7 @@ async function screenshot(name) {
 		await page.screenshot({
 			path: path.join(folder, `${name}-${colorScheme}.png`),
 			style:
-				'.el-notification, [role=tooltip], [data-reka-popper-content-wrapper], :has(> [data-test-id=execute-workflow-button]) { display: none !important }',
+				'.el-notification, [role=tooltip], [data-reka-popper-content-wrapper], [class*=_component_]:has([data-test-id=execute-workflow-button]) { display: none !important }',
 		});
 	}
 }
