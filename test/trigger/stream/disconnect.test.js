@@ -160,6 +160,22 @@ describe('a path that goes silent, with no FIN,', () => {
 			expect([trigger.ran.sort(), stream().id]).toEqual([hidden, 'sub_2']);
 		});
 
+		test.each([20, 200_000])(
+			'with no keepalives at all, is checked 10 minutes after a last match that came %d ms into the stream',
+			async (lastMatchMs) => {
+				const trigger = await scene.listen(RECOVER);
+				await scene.clock.skip(lastMatchMs);
+				const heard = scene.send(1);
+				await scene.clock.skipUntil(() => trigger.ran.length, 10);
+				stream().stall();
+				const hidden = scene.send(1);
+				await scene.pass(560_000, 5000);
+				expect(trigger.ran).toEqual(heard);
+				await scene.pass(140_000, 5000);
+				expect(trigger.ran).toEqual([...heard, ...hidden]);
+			},
+		);
+
 		test('and a restart does not count the silence as heard', async () => {
 			const first = await scene.listen(RECOVER);
 			stream().stall();

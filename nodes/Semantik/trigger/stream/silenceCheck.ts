@@ -37,8 +37,11 @@ export async function checkSilence(
 		const silent = members.filter(
 			({ provedUntil }) => checkedAt - provedUntil >= CHECK_AFTER_MS.first,
 		);
+		// If none is silent yet, the next look is when the quietest would be.
 		waitMs =
-			silent.length > 0 ? Math.min(2 * waitMs, CHECK_AFTER_MS.longest) : CHECK_AFTER_MS.first;
+			silent.length === 0
+				? streams.provedUntil + CHECK_AFTER_MS.first - checkedAt
+				: Math.min(2 * Math.max(waitMs, CHECK_AFTER_MS.first), CHECK_AFTER_MS.longest);
 		for (const member of signal.aborted || trusted() ? [] : silent) {
 			const unheard = new Set<string>();
 			const failure = await service
