@@ -53,8 +53,8 @@ export class Ledger {
 	skipped = 0;
 	/** Set by `openRecord`. A tool has none, since its calls are no list. */
 	record?: ListRecord;
-	/** The pass was refused for what other runs have stored, and its error has all the advice. */
-	isRefused = false;
+	/** Set until `begin` knows what other runs have stored. An error from there has no true counts to add to its advice. */
+	isInQuestion = false;
 	/** The start of each idempotency key that the node makes. */
 	private readonly id = randomUUID();
 	private readonly progress: Progress;
@@ -115,7 +115,7 @@ export class Ledger {
 	/** Call once every item has been read. Finds what is stored already, or throws if that cannot be known. */
 	async begin(run: Run): Promise<void> {
 		if (this.pass || run.asTool) return;
-		this.isRefused = true;
+		this.isInQuestion = true;
 		const record = (await this.openRecord(run))!;
 		if (record.question) throw record.question;
 		const start = record.plan(run.context, this.plannedPass(run));
@@ -124,7 +124,7 @@ export class Ledger {
 		await this.claimStored(run, record, start);
 		record.question = this.questionOf(record, start);
 		if (record.question) throw record.question;
-		this.isRefused = false;
+		this.isInQuestion = false;
 
 		this.pass = start.pass;
 		record.begin(run.context, start.pass);

@@ -44,7 +44,8 @@ export const isStored = ({ texts, receipts }: ListRow): boolean =>
 	texts.every((_, part) => part in receipts);
 
 /** Whether a request for the row got no answer, so that Semantik may or may not have stored it. */
-export const inDoubt = ({ doubts }: ListRow): boolean => Object.keys(doubts).length > 0;
+export const inDoubt = ({ doubts }: Pick<ListRow, 'doubts'>): boolean =>
+	Object.keys(doubts).length > 0;
 
 export const mayBeStored = (row: ListRow): boolean => storedParts(row).length > 0 || inDoubt(row);
 

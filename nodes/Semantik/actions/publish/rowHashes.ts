@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Target } from '../../api/client';
-import { digest } from '../../api/digest';
+import { digest, DIGEST_LENGTH } from '../../api/digest';
 import { attempt } from '../../host/files';
 import type { Parameters } from '../../host/parameters';
 import type { Run } from '../operation';
@@ -34,6 +34,8 @@ export interface RowHashes {
 
 export const targetHashOf = (server: string, { namespace, model, dimensions }: Target): string =>
 	digest(server, namespace.toLowerCase(), model, dimensions);
+
+export const targetHashIn = (rowHash: string): string => rowHash.slice(0, DIGEST_LENGTH);
 
 /** As Semantik stores it. In n8n, `new Float32Array(vector)` takes many times as long. */
 function asFloats(vector: number[]): Float32Array {

@@ -59,10 +59,10 @@ function adviceFor(record: ListRecord | undefined, isBadRow: boolean): [string, 
 /** What a run that fails has stored, and what to do about the rest. */
 export function summaryOf(
 	{ items, asTool }: Run,
-	{ rows, before, record, isRefused }: Ledger,
+	{ rows, before, record, isInQuestion }: Ledger,
 	isBadRow: boolean,
 ): FailureSummary {
-	if (isRefused) return { rowsBefore: 0, details: '' };
+	if (isInQuestion) return { rowsBefore: 0, details: '' };
 	const groups = {
 		Stored: [] as number[],
 		'Stored in part': [] as number[],

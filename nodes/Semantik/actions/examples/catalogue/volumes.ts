@@ -11,7 +11,10 @@ import { anchorOf, CATALOGUE, metadataOf, type Entry } from './format';
 export const FULL_VOLUME = { entries: 500, bytes: 1_000_000 };
 /** Every Teach reads them all. That is room for 25,000 single corrections, or 100 MB of text. */
 const MOST_VOLUMES = 100;
-/** Any message of a volume has its vector, and they are the nearest to its anchor. */
+/**
+ * Any message of a volume has its vector, and they are the nearest to its anchor. It takes a search of
+ * its own, since a page with vectors holds only 50 results, which is too few to read a volume.
+ */
 const VECTOR_PAGE = { limit: 3, include_vector: true } as const;
 
 export const START_ANEW =

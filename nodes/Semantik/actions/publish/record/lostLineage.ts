@@ -3,6 +3,7 @@ import { hasLostLineage } from '../../../host/execution';
 import { Problem } from '../../../host/problem';
 import { sentences } from '../../../host/words';
 import { rowList } from '../../rowNames';
+import { inDoubt } from '../progress';
 import { readAll, type ReadRecord, type RecordedRow, type RecordFile } from './file';
 import { wasSent } from './unclaimedRows';
 
@@ -13,7 +14,6 @@ function rowsSentBy({ file, contents }: ReadRecord): string | undefined {
 	const firstRows = [0];
 	for (const pass of contents.passes) firstRows.push(firstRows.at(-1)! + (pass?.rows ?? 0));
 	const sent = [...contents.rows.values()].filter(wasSent);
-	const isInDoubt = ({ doubts }: RecordedRow): boolean => Object.keys(doubts).length > 0;
 	const listed = (label: string, rows: RecordedRow[]): string | false => {
 		const places = rows.map(({ inPass, item }) => firstRows[inPass] + item).sort((a, b) => a - b);
 		return rows.length > 0 && `${label}: ${rowList(places)}.`;
@@ -22,9 +22,9 @@ function rowsSentBy({ file, contents }: ReadRecord): string | undefined {
 	return sentences(
 		listed(
 			`Stored by execution ${file.name.execution}`,
-			sent.filter((row) => !isInDoubt(row)),
+			sent.filter((row) => !inDoubt(row)),
 		),
-		listed(`May have been stored by execution ${file.name.execution}`, sent.filter(isInDoubt)),
+		listed(`May have been stored by execution ${file.name.execution}`, sent.filter(inDoubt)),
 	);
 }
 

@@ -1,5 +1,5 @@
 import { groupBy } from '../../../api/groupBy';
-import type { RowHashes } from '../rowHashes';
+import { targetHashIn, type RowHashes } from '../rowHashes';
 import { rowsOf, type Contents, type ReadRecord, type RecordedRow } from './file';
 import { UnclaimedRows } from './unclaimedRows';
 
@@ -12,9 +12,6 @@ const keysInPass = (pass: number, item: number, rowHash: string, textHash: strin
 	`${pass} ${rowHash}`,
 	`${pass} ${item} text ${textHash}`,
 ];
-
-/** The start of a `rowHash` is the `targetHash`, which has this length. */
-const TARGET_HASH = 16;
 
 /** The rows that earlier runs have stored, as far as this execution may claim them. */
 export class StoredRows {
@@ -57,7 +54,7 @@ export class StoredRows {
 			? [...own.rows.values()].filter(({ inPass }) => inPass === pass)
 			: [];
 		unclaimed.offer([...(ofAttempts.get(pass) ?? []), ...ownRows], ({ item, content, textHash }) =>
-			keysInPass(pass, item, content, textHash ?? content.slice(0, TARGET_HASH)),
+			keysInPass(pass, item, content, textHash ?? targetHashIn(content)),
 		);
 	}
 
