@@ -85,6 +85,51 @@ describe("the sender's words", () => {
 		for (const mail of Object.values(MAILS)) expect(wordsIn(mail(words, EARLIER))).toBe(words);
 	});
 
+	const KIM = 'Kim <kim@example.com>';
+	describe.each([
+		{
+			language: 'French',
+			headings: [`Le mar. 3 mars 2026 à 09:12, ${KIM} a écrit\u00a0:`],
+			headers: `De\u00a0: ${KIM}\nEnvoyé\u00a0: mardi 3 mars 2026 09:12\nÀ\u00a0: Sam\nObjet\u00a0: Late`,
+			forwards: ['TR: Late', '------- Message transféré -------', 'Début du message réexpédié :'],
+		},
+		{
+			language: 'Spanish',
+			headings: [`El mar, 3 mar 2026 a las 9:12, ${KIM} escribió:`],
+			headers: `De: ${KIM}\nEnviado el: martes, 3 de marzo de 2026 9:12\nPara: Sam\nAsunto: Late`,
+			forwards: ['RV: Late', '------- Mensaje reenviado -------', 'Inicio del mensaje reenviado:'],
+		},
+		{
+			language: 'Italian',
+			headings: [`Il giorno mar 3 mar 2026 alle ore 09:12 ${KIM} ha scritto:`],
+			headers: `Da: ${KIM}\nInviato: martedì 3 marzo 2026 09:12\nA: Sam\nOggetto: Late`,
+			forwards: ['I: Late', '------- Messaggio inoltrato -------', 'Inizio messaggio inoltrato:'],
+		},
+		{
+			language: 'Dutch',
+			headings: [
+				`Op di 3 mrt 2026 om 09:12 schreef ${KIM}:`,
+				`Op 3 mrt. 2026 om 09:12 heeft ${KIM} het volgende geschreven:`,
+			],
+			headers: `Van: ${KIM}\nVerzonden: dinsdag 3 maart 2026 09:12\nAan: Sam\nOnderwerp: Late`,
+			forwards: ['FW: Late', '------- Doorgestuurd bericht -------', 'Begin doorgestuurd bericht:'],
+		},
+	])('in $language', ({ headings, headers, forwards }) => {
+		test('leave the history out', () => {
+			for (const heading of headings)
+				expect(wordsIn(`${WORDS}\n\n${heading}\n> ${EARLIER}`)).toBe(WORDS);
+			expect(wordsIn(`${WORDS}\n\n${headers}\n\n${EARLIER}`)).toBe(WORDS);
+		});
+
+		test('keep what was forwarded, without its headers', () => {
+			const [subject, ...lines] = forwards;
+			for (const above of [`${subject}\n\n${WORDS}`, ...lines.map((line) => `${WORDS}\n\n${line}`)])
+				expect(wordsIn(`${above}\n${headers}\n\n${EARLIER}`).replace(`${subject}\n\n`, '')).toBe(
+					`${WORDS}\n\nLate\n\n${EARLIER}`,
+				);
+		});
+	});
+
 	test('answers between quotes, and a postscript, are kept', () => {
 		const mail =
 			'On 3 Mar 2026 at 09:12, Kim <kim@example.com> wrote:\n> Which card?\nThe blue one\n> When?\nToday\n\nThanks\nSam\n\nPS: it is urgent';

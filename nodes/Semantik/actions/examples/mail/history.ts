@@ -8,19 +8,29 @@ import EmailReplyParser from 'email-reply-parser';
 const LONGEST_HEADING = 200;
 const parser = new EmailReplyParser();
 
-/** What it lacks: Thunderbird's and GMX's German, and the lines of Outlook, Zoho and T-Online. */
+/** What it lacks: Thunderbird's and GMX's German, Apple's Dutch, and the lines of Outlook, Zoho and T-Online. */
 const OTHER_HEADINGS =
-	/^Am .{6,80} schrieb .{1,100}:$|^.{1,100} (schrieb am|hat am) .{6,80}:$|^-{2,} ?(Original[ -](Message|Nachricht)|Ursprüngliche Nachricht|On .{6,150} wrote) ?-{2,}$/i;
+	/^Am .{6,80} schrieb .{1,100}:$|^.{1,100} (schrieb am|hat am) .{6,80}:$|^Op .{6,150} het volgende geschreven:$|^-{2,} ?(Original[ -](Message|Nachricht)|Ursprüngliche Nachricht|On .{6,150} wrote) ?-{2,}$/i;
 /** A heading names a time or an address. "On the form I wrote:" does not. */
 const TIME_OR_ADDRESS = /\d:\d\d|\b(19|20)\d\d\b|\d[./]\d\d?[./]\d|@|^--/;
-const HEADER =
-	/^\*?(from|von|de|van|da|sent|gesendet|envoyé|enviado|verzonden|date|datum|to|an|à|para|aan|cc|reply-to|antwort an|subject|betreff|objet|asunto|onderwerp) ?:/i;
-const SENDER_OR_DATE =
-	/^\*?(from|von|de|van|da|sent|gesendet|envoyé|enviado|verzonden|date|datum) ?:/i;
-const SUBJECT = /^\*?(?:subject|betreff|objet|asunto|onderwerp) ?:\*?(.*)/i;
-const FORWARD_LINE =
-	/^-* ?(forwarded message|begin forwarded message|weitergeleitete nachricht|anfang der weitergeleiteten nachricht):? ?-*$/i;
-const FORWARD_SUBJECT = /^\s*(fwd?|wg):/i;
+/** The names of a mail's headers, and the marks of a forward, in each language that the manual names. */
+const NAMES = {
+	senderOrDate:
+		'from|von|de|van|da|sent|gesendet|envoyé|enviado( el)?|inviato|verzonden|date|datum|fecha|data',
+	recipient: 'to|an|à|para|a|aan|cc|reply-to|antwort an',
+	subject: 'subject|betreff|objet|asunto|oggetto|onderwerp',
+	forward:
+		'forwarded message|weitergeleitete nachricht|message transféré|mensaje reenviado|messaggio inoltrato|doorgestuurd bericht',
+	applesForward:
+		'begin forwarded message|anfang der weitergeleiteten nachricht|début du message (transféré|réexpédié)|inicio del mensaje reenviado|inizio messaggio inoltrato|begin doorgestuurd bericht',
+};
+/** French puts a space before the colon. */
+const header = (names: string): RegExp => new RegExp(`^\\*?(?:${names})\\s?:\\*?(.*)`, 'i');
+const HEADER = header(`${NAMES.senderOrDate}|${NAMES.recipient}|${NAMES.subject}`);
+const SENDER_OR_DATE = header(NAMES.senderOrDate);
+const SUBJECT = header(NAMES.subject);
+const FORWARD_LINE = new RegExp(`^-* ?(${NAMES.forward}|${NAMES.applesForward})\\s?:? ?-*$`, 'i');
+const FORWARD_SUBJECT = /^\s*(fwd?|wg|tr|rv|i)\s?:/i;
 /** Outlook marks a forward as it does a reply. Only the few words above it can tell. */
 const POINTS_BELOW = [
 	/\b(fyi|forward(ed|ing)|(see|mail|message|request|the) below|one for you)\b/i,
