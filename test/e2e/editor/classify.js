@@ -1,5 +1,4 @@
 // A classifier from a table to the right team, by the words of docs/routing.md, with a real sentence model.
-const { Model } = require('../../standin/model');
 const { example, startNeighbours } = require('../../support/examples');
 const { SLOW } = require('../../support/n8n/editorApi');
 const { stepOf } = require('../../support/teaching');
@@ -17,6 +16,7 @@ const {
 	scene,
 	screenshot,
 	shows,
+	useModel,
 } = require('./page');
 
 /** Other teams than those that the example's Switch has. */
@@ -24,13 +24,10 @@ const TEAMS = { Billing: 'Money', Delivery: 'Parcels', Accounts: '⚠️ Logins'
 const ROWS = TICKETS.map(({ text, team }) => ({ text, team: TEAMS[team] }));
 const LOGIN = { user: 'triage', password: 'only-for-this-test' };
 
-let page, chat, model;
-beforeAll(async () => (model = await Model.load()));
-afterAll(() => model?.stop());
+let page, chat;
 beforeEach(async () => {
 	[page, chat] = [currentPage(), await startNeighbours()];
-	await scene.end();
-	await scene.begin({ model, bar: 'low' });
+	await useModel('low');
 });
 afterEach(() => chat.stop());
 

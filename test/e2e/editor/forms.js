@@ -22,19 +22,27 @@ const {
 	hasOutputs,
 	addRoles,
 	publishWorkflow,
+	useModel,
 } = require('./page');
 
 let page;
 beforeAll(() => (page = currentPage()));
 
 test("the README's steps and nothing else: the text is posted, the team hears of a drop, and Retry runs what was missed", async () => {
+	const refunds = ['Charged twice, refund one payment', 'I want a refund for the broken kettle'];
+	const others = [
+		'Please refund the shipping fee',
+		'Please close my account',
+		'I am locked out again',
+	];
+	const live = ['Refund my shipping', 'Please close my account now', 'A refund, please <!here>'];
+	const missed = 'I would like a refund';
+	await useModel('middle', [...refunds, ...others, ...live, missed]);
 	const { n8n, standin } = scene;
 	const chat = await startNeighbours();
-	await n8n.api('DELETE', `/credentials/${scene.credentials.semantikApi.id}`);
-	standin.publish('I want a refund for the broken kettle', { metadata: { from: 'email' } });
-	standin.publish('Charged twice, refund one payment', { metadata: { from: 'chat' } });
-	standin.publish('Please refund the shipping fee');
-	standin.publish(`Our choir sings on Friday near the old refund desk`);
+	for (const { id } of await n8n.api('GET', '/credentials'))
+		await n8n.api('DELETE', `/credentials/${id}`);
+	for (const text of [...refunds, ...others]) standin.seed(text, { metadata: { from: 'chat' } });
 
 	// 1
 	await page.goto('/workflow/new');
@@ -78,8 +86,9 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	await outputShows(/I want a refund for the broken kettle/);
 	expect(await output()).not.toContain('shipping fee');
 	await screenshot('trigger');
-	// The last row that belongs is the second.
-	const [, score] = /(0\.\d+)\s+2\s+I want a refund/.exec(await output());
+	// The last row that belongs is the second, and unrelated ones follow.
+	expect(await output()).toMatch(/\s3\s+Please close my account/);
+	const [, score] = /(0\.\d+)\s+2\s+Charged twice/.exec(await output());
 	await addOption('Minimum Score');
 	await fill('minScore', (Math.floor(score * 100) / 100).toString());
 	await page.waitForTimeout(500);
@@ -112,12 +121,7 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	// 7
 	await publishWorkflow();
 	await scene.streams(1);
-	for (const text of [
-		'Refund my shipping',
-		'The band plays loud music beside the old refund desk',
-		'A refund, please <!here>',
-	])
-		standin.publish(text);
+	for (const text of live) standin.publish(text);
 	await until(() => chat.posts.length === 1, SLOW);
 	standin.streams[0].drop();
 	await until(() => chat.posts.length === 2, SLOW);
@@ -127,13 +131,13 @@ test("the README's steps and nothing else: the text is posted, the team hears of
 	]);
 
 	// What the post says. Its link has the name by which n8n knows itself.
-	standin.publish('A refund that came meanwhile');
+	standin.publish(missed);
 	await page.goto(new URL(chat.posts[1].split('\n').at(-1)).pathname);
 	await byId('execution-preview-retry-button').or(byId('retry-execution-button')).last().click();
 	await page.getByText('Retry with currently saved workflow').locator('visible=true').click();
 	await until(() => chat.posts.length === 3, SLOW);
 	chat.stop();
-	expect([chat.posts[2], standin.streams.length]).toEqual(['A refund that came meanwhile', 1]);
+	expect([chat.posts[2], standin.streams.length]).toEqual([missed, 1]);
 	standin.streams[0].drop();
 });
 
@@ -240,13 +244,13 @@ test('Publish shows its receipt, and an error that names the field', async () =>
 });
 
 test('Search warns of a full page', async () => {
-	for (const text of ['Refund my kettle', 'A refund, please', 'No refund came']) {
-		scene.standin.publish(text);
-	}
+	const texts = ['I want a refund', 'When will I get my refund?', 'Please return my payment'];
+	await useModel('middle', texts);
+	for (const text of texts) scene.standin.seed(text, { metadata: { from: 'chat' } });
 	await openNode(chain(MANUAL, action({ operation: 'search', limit: 2 })), 'Semantik');
-	await fill('about', 'refunds');
+	await fill('about', 'money back');
 	await byId('node-execute-button').first().click();
-	await outputShows(/Refund my kettle/);
+	await outputShows(/I want a refund/);
 	expect(await output()).toContain('The results fill the limit');
 	expect(await output()).toMatch(/content\s+score\s+message_id/);
 	await screenshot('search');

@@ -1,5 +1,6 @@
 // One n8n and one browser for all tests of the editor, and the gestures of a user in it.
 const path = require('node:path');
+const { Model } = require('../../standin/model');
 const { openEditor } = require('../../support/n8n/browser');
 const { SLOW } = require('../../support/n8n/editorApi');
 const { useN8n } = require('../../support/n8n/scene');
@@ -8,8 +9,10 @@ const { until } = require('../../support/until');
 const scene = useN8n();
 let browser;
 let page;
+let model;
 beforeAll(async () => ({ browser, page } = await openEditor(scene.n8n)));
 afterAll(() => browser?.close());
+afterAll(() => model?.stop());
 beforeEach(() => page.setViewportSize({ width: 1360, height: 900 }));
 
 const byId = (id, within = page) => within.locator(`[data-test-id="${id}"]`);
@@ -18,6 +21,14 @@ const fill = (name, value, within) => field(name, within).locator('input, textar
 const pick = (name) => page.getByText(name, { exact: true }).locator('visible=true').last().click();
 
 const canvasNode = (name) => page.locator(`[data-test-id="canvas-node"][data-node-name="${name}"]`);
+
+/** Begins the scene anew with a real sentence model, which learns the `texts` that the test stores by itself. */
+async function useModel(bar, texts = []) {
+	model ??= await Model.load();
+	await model.learn(texts);
+	await scene.end();
+	await scene.begin({ model, bar });
+}
 
 async function screenshot(name) {
 	const folder = process.env.SEMANTIK_SCREENSHOTS;
@@ -113,6 +124,7 @@ module.exports = {
 	pick,
 	canvasNode,
 	screenshot,
+	useModel,
 	openNode,
 	shows,
 	output,
