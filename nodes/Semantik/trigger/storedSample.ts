@@ -140,7 +140,7 @@ export async function sampleStored(parts: SampleParts): Promise<Sample> {
 			? `${stored} of Look Back's time matched.`
 			: `${stored} of the last 7 days would have run.`,
 		ofLookBack(parts, wouldRun.map(idOf)),
-		`These go from the best to the weakest${roles ? ' of each role' : ''}. Find the last one that belongs, and set Minimum Score to its score, rounded down: "would_run" says how many run then.`,
+		`These go from the best to the weakest${roles ? ' of each role' : ''}. Find the last one that belongs, and set Minimum Score to its score, rounded down to two decimals: "would_run" says how many run then.`,
 	);
 	// The editor shows fields in this order, so the three that matter stand side by side.
 	const items = ids.map(toItem).map((item) => ({
