@@ -89,24 +89,28 @@ describe("the sender's words", () => {
 	describe.each([
 		{
 			language: 'French',
+			note: 'Pour info, voir ci-dessous',
 			headings: [`Le mar. 3 mars 2026 à 09:12, ${KIM} a écrit\u00a0:`],
 			headers: `De\u00a0: ${KIM}\nEnvoyé\u00a0: mardi 3 mars 2026 09:12\nÀ\u00a0: Sam\nObjet\u00a0: Late`,
 			forwards: ['TR: Late', '------- Message transféré -------', 'Début du message réexpédié :'],
 		},
 		{
 			language: 'Spanish',
+			note: 'Te reenvío esto',
 			headings: [`El mar, 3 mar 2026 a las 9:12, ${KIM} escribió:`],
 			headers: `De: ${KIM}\nEnviado el: martes, 3 de marzo de 2026 9:12\nPara: Sam\nAsunto: Late`,
 			forwards: ['RV: Late', '------- Mensaje reenviado -------', 'Inicio del mensaje reenviado:'],
 		},
 		{
 			language: 'Italian',
+			note: 'Per conoscenza',
 			headings: [`Il giorno mar 3 mar 2026 alle ore 09:12 ${KIM} ha scritto:`],
 			headers: `Da: ${KIM}\nInviato: martedì 3 marzo 2026 09:12\nA: Sam\nOggetto: Late`,
 			forwards: ['I: Late', '------- Messaggio inoltrato -------', 'Inizio messaggio inoltrato:'],
 		},
 		{
 			language: 'Dutch',
+			note: 'Ter info',
 			headings: [
 				`Op di 3 mrt 2026 om 09:12 schreef ${KIM}:`,
 				`Op 3 mrt. 2026 om 09:12 heeft ${KIM} het volgende geschreven:`,
@@ -114,7 +118,11 @@ describe("the sender's words", () => {
 			headers: `Van: ${KIM}\nVerzonden: dinsdag 3 maart 2026 09:12\nAan: Sam\nOnderwerp: Late`,
 			forwards: ['FW: Late', '------- Doorgestuurd bericht -------', 'Begin doorgestuurd bericht:'],
 		},
-	])('in $language', ({ headings, headers, forwards }) => {
+	])('in $language', ({ note, headings, headers, forwards }) => {
+		test('keep the mail that a short note hands on', () => {
+			expect(wordsIn(`${note}\n\n${headers}\n\n${EARLIER}`)).toBe(`${note}\n\nLate\n\n${EARLIER}`);
+		});
+
 		test('leave the history out', () => {
 			for (const heading of headings)
 				expect(wordsIn(`${WORDS}\n\n${heading}\n> ${EARLIER}`)).toBe(WORDS);

@@ -36,6 +36,7 @@ const POINTS_BELOW = [
 	/\b(fyi|forward(ed|ing)|(see|mail|message|request|the) below|one for you)\b/i,
 	/\b(take|handle|check|look (into|at)|(help|deal) with) this( one)?,?( please)?([.?!]|$)/im,
 	/\b(z\.? ?k\b|zur (kenntnis|info)|siehe unten|weitergeleitet|anbei)|(übernehmen|kümmern)[.?!]*$/im,
+	/\b(pour info|ci-dessous|para (tu|su) información|reenvío|per conoscenza|inoltro|ter info|zie (hier)?onder)/i,
 ];
 const SHORT_NOTE = 120;
 
