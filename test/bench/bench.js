@@ -8,8 +8,8 @@ const { tempDir } = require('../support/n8n/package');
 const { N8n } = require('../support/n8n/server');
 const { startService } = require('./service');
 
-// `reading` weighs memory, so it comes before any part that leaves some to be freed.
-const IN_ENGINE = ['reading', 'billing', 'recovering', 'gaps', 'routing', 'sharing', 'teaching'];
+// `reading` and `teaching` weigh memory, so they come before any part that leaves much behind.
+const IN_ENGINE = ['reading', 'teaching', 'billing', 'recovering', 'gaps', 'routing', 'sharing'];
 const PARTS = [...IN_ENGINE, 'publishing', 'executions', 'bursts'];
 
 const shown = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });

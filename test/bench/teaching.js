@@ -21,12 +21,14 @@ async function costOf(work) {
 	const heap = () => (collectGarbage(), process.memoryUsage().heapUsed);
 	const [before, from] = [heap(), process.cpuUsage()];
 	let [most, weighingMs] = [before, 0];
-	const weighing = setInterval(() => {
+	const weighing = setTimeout(() => {
 		const start = process.cpuUsage();
 		most = Math.max(most, heap());
 		weighingMs += Object.values(process.cpuUsage(start)).reduce((a, b) => a + b) / 1000;
+		// The pause counts from here, or slow collections would leave the work no time.
+		weighing.refresh();
 	}, 400);
-	await work().finally(() => clearInterval(weighing));
+	await work().finally(() => clearTimeout(weighing));
 	const { user, system } = process.cpuUsage(from);
 	return { cpuMs: (user + system) / 1000 - weighingMs, heapMB: (most - before) / 2 ** 20 };
 }
