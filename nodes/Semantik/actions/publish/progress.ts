@@ -38,16 +38,18 @@ export const fromSavedRow = ({ message, place, content, ...row }: SavedRow): Lis
 	rowHash: content,
 });
 
-export const storedParts = ({ receipts }: ListRow): number[] => Object.keys(receipts).map(Number);
+/** What has become of a row's parts, in this run or in a record. */
+type Outcome = Pick<RecordedRow, 'receipts' | 'doubts'>;
+
+export const storedParts = ({ receipts }: Outcome): number[] => Object.keys(receipts).map(Number);
 
 export const isStored = ({ texts, receipts }: ListRow): boolean =>
 	texts.every((_, part) => part in receipts);
 
 /** Whether a request for the row got no answer, so that Semantik may or may not have stored it. */
-export const inDoubt = ({ doubts }: Pick<ListRow, 'doubts'>): boolean =>
-	Object.keys(doubts).length > 0;
+export const inDoubt = ({ doubts }: Outcome): boolean => Object.keys(doubts).length > 0;
 
-export const mayBeStored = (row: ListRow): boolean => storedParts(row).length > 0 || inDoubt(row);
+export const mayBeStored = (row: Outcome): boolean => storedParts(row).length > 0 || inDoubt(row);
 
 /** Makes `row` the one that an earlier run has sent as `earlier`, with other values of `changingNames`. */
 export function takeOver(

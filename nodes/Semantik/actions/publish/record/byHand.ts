@@ -3,8 +3,8 @@ import { excerpt } from '../../../api/errors';
 import { storedStatusOf } from '../../../host/execution';
 import { Problem } from '../../../host/problem';
 import { sentences } from '../../../host/words';
+import { mayBeStored } from '../progress';
 import { readAll, RecordFile, rowsOf, type Contents, type Pass, type ReadRecord } from './file';
-import { wasSent } from './unclaimedRows';
 
 // The second rule for lists: a run by hand goes on from the runs by hand that did not reach their end.
 
@@ -91,7 +91,7 @@ export function questionAbout(
 			[...contents.rows.values()].some(
 				(row) =>
 					row.inPass === 0 &&
-					wasSent(row) &&
+					mayBeStored(row) &&
 					!isClaimed(row.id) &&
 					!!row.textHash &&
 					row.textHash === unclaimed.get(row.item),

@@ -3,9 +3,8 @@ import { hasLostLineage } from '../../../host/execution';
 import { Problem } from '../../../host/problem';
 import { sentences } from '../../../host/words';
 import { rowList } from '../../rowNames';
-import { inDoubt } from '../progress';
+import { inDoubt, mayBeStored } from '../progress';
 import { readAll, type ReadRecord, type RecordedRow, type RecordFile } from './file';
-import { wasSent } from './unclaimedRows';
 
 // n8n 1.123 stores an execution's lineage only at its end, so a Retry after a kill cannot find its record.
 
@@ -13,7 +12,7 @@ import { wasSent } from './unclaimedRows';
 function rowsSentBy({ file, contents }: ReadRecord): string | undefined {
 	const firstRows = [0];
 	for (const pass of contents.passes) firstRows.push(firstRows.at(-1)! + (pass?.rows ?? 0));
-	const sent = [...contents.rows.values()].filter(wasSent);
+	const sent = [...contents.rows.values()].filter(mayBeStored);
 	const listed = (label: string, rows: RecordedRow[]): string | false => {
 		const places = rows.map(({ inPass, item }) => firstRows[inPass] + item).sort((a, b) => a - b);
 		return rows.length > 0 && `${label}: ${rowList(places)}.`;

@@ -1,3 +1,4 @@
+import { mayBeStored } from '../progress';
 import { applyToRows, type RecordedRow } from './file';
 
 /** Rows that an earlier run has stored, or may have. One row of this run may claim each, and is then not sent. */
@@ -16,7 +17,7 @@ export class UnclaimedRows {
 
 	/** A row can be claimed by any of its keys. Several records may hold the same row, and what they know of it is merged. */
 	offer(rows: RecordedRow[], keysOf: (row: RecordedRow) => string[]): void {
-		for (const row of rows.filter(wasSent).reverse()) {
+		for (const row of rows.filter(mayBeStored).reverse()) {
 			applyToRows(this.byId, row);
 			for (const key of keysOf(row)) {
 				if (!this.idsByKey.has(key)) this.idsByKey.set(key, []);
@@ -41,6 +42,3 @@ export class UnclaimedRows {
 		return undefined;
 	}
 }
-
-export const wasSent = ({ receipts, doubts }: RecordedRow): boolean =>
-	Object.keys(receipts).length + Object.keys(doubts).length > 0;
