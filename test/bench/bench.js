@@ -69,12 +69,21 @@ async function measure(args) {
 
 if (require.main === module) void measure(process.argv.slice(2));
 
+/** A file with the stand-in's certificate and the user's own, without which a model may not download. */
+function trustedCertificates(scratch) {
+	const files = [certificate(scratch, 'bench').file, process.env.NODE_EXTRA_CA_CERTS];
+	const texts = files.filter(Boolean).map((file) => fs.readFileSync(file, 'utf8'));
+	const trusted = path.join(scratch, 'trusted.crt');
+	fs.writeFileSync(trusted, texts.join('\n'));
+	return trusted;
+}
+
 // Node reads the certificates that it trusts only at its start, so the work is done in a new process.
 module.exports = async (args) => {
 	const scratch = tempDir('bench');
 	const env = {
 		...process.env,
-		NODE_EXTRA_CA_CERTS: certificate(scratch, 'bench').file,
+		NODE_EXTRA_CA_CERTS: trustedCertificates(scratch),
 		N8N_USER_FOLDER: scratch,
 		N8N_LOG_LEVEL: 'silent',
 	};
